@@ -47,18 +47,16 @@ function draw(plot) {
     return;
   }
   const room = plot.clientWidth;
-  const layout = pageLayout(plot.chart);
+  const layout = currentLayout(plot);
   layout.template = chartTheme();
-  layout.width = printing ? PRINT_WIDTH - (plot.closest("tr") ? 60 : 0) : Math.max(room, 200);
   // On a touch screen, a drag must scroll the page.
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
   plot.style.height = `${layout.height}px`;
-  plot.adjust?.(layout);
   if (plot.drawnChart !== plot.chart) {
     plot.traces = plot.chart.data.map(withTimes);
-    const named = plot.chart.layout.showlegend ? plot.traces.filter((trace) => trace.name && trace.showlegend !== false) : [];
-    plot.legend.replaceChildren(...named.map((trace) => legendEntry(plot, trace)));
+    showLegend(plot);
   }
+  plot.querySelector(".preview")?.remove();
   for (const trace of plot.traces) trace.visible = !plot.hiddenGroups.has(groupOf(trace));
   Plotly.react(plot, plot.traces, layout, { displayModeBar: false, showTips: false, doubleClick: plot.doubleClick });
   if (!plot.drawnChart) {
@@ -66,6 +64,13 @@ function draw(plot) {
     plot.onDrawn?.(plot);
   }
   Object.assign(plot, { drawnChart: plot.chart, drawnRoom: room });
+}
+
+function currentLayout(plot) {
+  const layout = pageLayout(plot.chart);
+  layout.width = printing ? PRINT_WIDTH - (plot.closest("tr") ? 60 : 0) : Math.max(plot.clientWidth, 200);
+  plot.adjust?.(layout);
+  return layout;
 }
 
 // The page draws the legend itself, because plotly's cannot wrap without covering the chart, or be used from a keyboard.
@@ -80,6 +85,14 @@ function pageLayout(chart) {
 
 const groupOf = (trace) => trace.legendgroup ?? trace.name;
 
+/** The text that a label shows, without plotly's escapes. */
+const plainLabel = (label) => label.replace(/&(amp|lt|gt|#36|#37);/g, (_, entity) => ENTITIES[entity]);
+
+function showLegend(plot) {
+  const named = plot.chart.layout.showlegend ? plot.chart.data.filter((trace) => trace.name && trace.showlegend !== false) : [];
+  plot.legend.replaceChildren(...named.map((trace) => legendEntry(plot, trace)));
+}
+
 function legendEntry(plot, trace) {
   const isLine = trace.mode?.includes("lines");
   const colour = isLine ? trace.line?.color : [trace.marker?.color].flat()[0];
@@ -92,8 +105,7 @@ function legendEntry(plot, trace) {
     entry.setAttribute("aria-pressed", !plot.hiddenGroups.has(groupOf(trace)));
     drawSoon(plot);
   }
-  const name = trace.name.replace(/&(amp|lt|gt|#36|#37);/g, (_, entity) => ENTITIES[entity]);
-  const entry = el("button", { type: "button", "aria-pressed": String(!plot.hiddenGroups.has(groupOf(trace))), onclick: toggle }, swatch, name);
+  const entry = el("button", { type: "button", "aria-pressed": String(!plot.hiddenGroups.has(groupOf(trace))), onclick: toggle }, swatch, plainLabel(trace.name));
   return entry;
 }
 

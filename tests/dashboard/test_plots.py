@@ -13,7 +13,7 @@ from logscope.render.charts.tasks import mean_running
 from logscope.render.charts.thinning import extremes, notable
 from logscope.render.plots import Plots
 
-from support.dashboards import MARKUP, spark_log, training_log
+from support.dashboards import MARKUP, line, spark_log, training_log
 from support.runs import FIXTURES, fixture_run, load_text, oracle
 
 NO_ARGUMENTS = [name for name in vars(Plots) if name[0] != "_" and name not in ("metric", "task_durations")]
@@ -74,6 +74,20 @@ def test_memory_is_called_storage_and_not_heap():
     title = fixture_run("spark-3.5.10-memory-growth").plot.memory().layout.title.text
     assert "Storage memory" in title
     assert "not heap" in title
+
+
+def test_a_long_memory_curve_keeps_its_spike_and_does_not_hold_it():
+    def block(second, number, size):
+        sizes = f"(size: {size}.0 KiB, free: 1.0 GiB)"
+        added = line(second, f"Added rdd_1_{number} in memory on node0:1 {sizes}")
+        return added + line(second, f"Removed rdd_1_{number} on node0:1 in memory {sizes}")
+
+    busy = "".join(block(second, second, 900 if second == 1999 else 100) for second in range(2000))
+    log = spark_log([[1]]).removesuffix(line(1, "Successfully stopped SparkContext", logger="SparkContext"))
+    low, high = load_text(log + busy + block(8000, 8000, 100)).plot.memory().data
+    assert set(low.y[1:]) == {0}
+    assert sorted(set(high.y)) == [0, 100, 900]
+    assert list(high.y).count(900) == 1
 
 
 def test_gpu_memory_is_divided_into_free_and_taken():

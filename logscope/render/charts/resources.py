@@ -26,6 +26,7 @@ from logscope.schema.units import count_of, format_duration, format_size
 _MOST_JVMS: Final = 6
 # A pool this many times larger than its use would flatten the curves, so it is named and not drawn.
 _ROOMY: Final = 4
+_MOST_STRETCHES: Final = 400
 
 
 def cores(app: App) -> Chart | None:
@@ -42,8 +43,7 @@ def cores(app: App) -> Chart | None:
     if len(rows) > app.most_marks:
         edges = np.linspace(*app.span, app.most_marks // 4 + 1)
         area = np.interp(edges, times, np.append(0, np.cumsum(np.nan_to_num(busy[:-1]) * np.diff(times))))
-        peaks = busy[np.maximum(np.searchsorted(times, edges[:-1], side="right") - 1, 0)]
-        np.fmax.at(peaks, np.clip(np.searchsorted(edges, times, side="right") - 1, 0, len(peaks) - 1), busy)
+        peaks = _extremes_between(edges, times, busy, np.fmax)
         traces.insert(0, _steps("Peak", edges[:-1], peaks, app.span[1], SKY))
         times, busy = edges[:-1], (np.diff(area) / np.diff(edges)).round(2)
         note = f"Busy cores are averaged over each {format_duration(edges[1] - edges[0])}."
@@ -67,12 +67,14 @@ def memory(app: App) -> Chart | None:
     for code, colour in zip(shown, SERIES, strict=False):
         own = np.flatnonzero(codes == code)
         own = own[np.argsort(rows["time"][own], kind="stable")]
-        kept = own[extremes(rows["time"][own], rows["used_bytes"][own], app.most_marks // len(shown))]
-        thinned |= len(kept) < len(own)
+        times, used = rows["time"][own], rows["used_bytes"][own] / size
         name = f"executor {names[code]}" if str(names[code]).isdigit() else label(names[code] or "unknown", 30)
-        traces.append(
-            _steps(name, rows["time"][kept], rows["used_bytes"][kept] / size, _last_seen(app, names[code]), colour)
-        )
+        until, room = _last_seen(app, names[code]), app.most_marks // len(shown)
+        thinned |= len(own) > room
+        if len(own) > room:
+            traces += _envelope(name, times, used, until, colour, min(room // 2, _MOST_STRETCHES))
+        else:
+            traces.append(_steps(name, times, used, until, colour))
 
     subtitle = "cached partitions and broadcasts, not heap"
     capacity = np.fmax.reduce(rows["capacity_bytes"][codes == peaks.argmax()])
@@ -83,11 +85,32 @@ def memory(app: App) -> Chart | None:
     if capacity > 0:
         subtitle += f"; the peak is {format_size(peaks.max())} of {format_size(capacity)}"
     notes = [f"The {len(shown)} fullest of {count_of(len(names), 'JVM')} are drawn."] * (len(shown) < len(names))
-    notes += ["The curves keep the lowest and highest value of each stretch of time."] * thinned
+    notes += ["A curve is the highest value of each stretch of time, and its shade reaches the lowest."] * thinned
     yaxis = {"rangemode": "tozero", "ticksuffix": suffix, "hoverformat": ".1f", "nticks": 5}
     return Chart(
         "Storage memory", traces, timeline_layout(app, 110, yaxis, True, hovermode="x"), subtitle, " ".join(notes)
     )
+
+
+def _envelope(name: str, times: Floats, values: Floats, until: float, colour: str, stretches: int) -> list[Spec]:
+    """One line through every high and low would be a solid band, which hides the other curves."""
+    edges = np.linspace(times[0], times[-1], stretches + 1)
+
+    def outline(extreme: np.ufunc) -> Spec:
+        levels = np.append(_extremes_between(edges, times, values, extreme), values[-1])
+        return _steps(name, edges, levels, until, colour) | {"legendgroup": name}
+
+    low: Spec = outline(np.fmin) | {"showlegend": False, "hoverinfo": "skip", "hovertemplate": None}
+    low["line"]["width"] = 0
+    return [low, outline(np.fmax) | {"fill": "tonexty", "fillcolor": faded(colour, 0.18)}]
+
+
+def _extremes_between(edges: Floats, times: Floats, levels: Floats, extreme: np.ufunc) -> Floats:
+    """The highest or lowest level between each pair of edges, counting the one that it starts with."""
+    firsts = np.maximum(np.searchsorted(times, edges[:-1], side="right") - 1, 0)
+    lasts = np.searchsorted(times, edges[1:-1], side="left") - 1
+    # Each range of `reduceat` stops short of the next one's first level, which may have begun before the edge.
+    return np.asarray(extreme(extreme.reduceat(levels, firsts), np.append(levels[np.maximum(lasts, 0)], levels[-1])))
 
 
 def _last_seen(app: App, executor_id: str | None) -> float:
