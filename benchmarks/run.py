@@ -102,19 +102,19 @@ class Benchmark:
 
 def _reducers(log: Path, compiled: bool) -> Cost:
     from logscope.read.inputs import Inputs
-    from logscope.reduce import arrays
     from logscope.reduce.reduction import Reduction
     from logscope.scan.grammar_files import load_grammar
     from logscope.scan.reader import Reading, collect_events
+    from logscope.schema import jit
 
-    usual, arrays.COMPILE_FROM_ROWS = arrays.COMPILE_FROM_ROWS, 0 if compiled else sys.maxsize
+    usual, jit.COMPILE_FROM_ROWS = jit.COMPILE_FROM_ROWS, 0 if compiled else sys.maxsize
     times = []
     for _ in range(3):
         reading = Reading(Inputs([log]), load_grammar(), "auto", redacted=True)
         store, start = collect_events(reading), time.perf_counter()
         Reduction(reading, store)
         times.append(time.perf_counter() - start)
-    arrays.COMPILE_FROM_ROWS = usual
+    jit.COMPILE_FROM_ROWS = usual
     return Cost(min(times))
 
 

@@ -10,6 +10,9 @@ def _tune_process() -> None:
     """Only the command does this, since the library shares its process."""
     # With one allocator, numpy reuses the memory that Arrow has freed.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    from logscope.cli.allocator import keep_one_heap
+
+    keep_one_heap()
     # Nothing here multiplies matrices, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage.

@@ -11,7 +11,6 @@ from logscope.diagnose.speed.sizing import sizing_advice
 from logscope.reduce.event_frames import event_frames
 from logscope.reduce.outcome import run_status
 from logscope.reduce.reduction import Reduction
-from logscope.schema.machine import release_memory
 from logscope.schema.settings import Settings
 
 
@@ -19,7 +18,6 @@ class Analysed:
     def __init__(self, reduction: Reduction, settings: Settings) -> None:
         self._reduction, self._spark = reduction, reduction.spark
         self._diagnosis = Diagnosis(reduction, settings)
-        release_memory()
         self.redacted = reduction.spark.reading.redacted
 
     @property

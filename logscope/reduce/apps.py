@@ -43,7 +43,7 @@ def reduce_apps(events: Events, tasks: Table) -> Table:
     ).astype(np.int64)
 
     # Other logs may be on a clock that nothing ties to the driver's.
-    ticks = events.of(TICK)
+    ticks = events.of(TICK).keeping("time", "app")
     on_clock = np.where(ticks["clock_offset"] != NULL, ticks["app"], -1)
     apps["start"] = coalesce(min_by(on_clock, ticks["time"], count), min_by(ticks["app"], ticks["time"], count))
     last_time = coalesce(max_by(on_clock, ticks["time"], count), max_by(ticks["app"], ticks["time"], count))

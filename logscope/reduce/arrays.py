@@ -1,11 +1,10 @@
 """Joins and groupings over integer columns, the vocabulary of the reducers."""
 
-from functools import cache, wraps
-from typing import Any, Final, Literal, cast
+from typing import Final, Literal
 
 import numpy as np
 
-from logscope.scan.jit import Function, compile_kernel
+from logscope.schema.jit import passes_for
 from logscope.schema.nulls import NULL, Ints, Mask, has_nulls, null_with, nulls, pick
 
 Table = dict[str, Ints]  # text is a code of the run's Strings; a status is its index in the schema's list
@@ -13,40 +12,38 @@ Table = dict[str, Ints]  # text is a code of the run's Strings; a status is its 
 ID_BITS: Final = 43
 ID_MASK: Final = (1 << ID_BITS) - 1
 ATTEMPT_BITS: Final = 12
-# A loop over fewer rows than this takes less time in plain Python than loading its compiled form does.
-COMPILE_FROM_ROWS: Final = 50_000
-
-_compiled = cache(compile_kernel)
 
 
-def loop(function: Function) -> Function:
-    """Marks a loop over arrays. It is compiled with numba when its first argument is long enough to repay that."""
-
-    @wraps(function)
-    def run(first: Ints, *others: Any) -> Any:
-        return (_compiled(function) if len(first) >= COMPILE_FROM_ROWS else function)(first, *others)
-
-    return cast(Function, run)
+def _join_bits(high: Ints, bits: int, low: Ints) -> Ints:
+    if passes := passes_for(high, low):
+        passes.join_bits(high, bits, low, out := np.empty_like(high))
+        return out
+    return null_with(high << bits | low, high, low)
 
 
 def key(group: Ints, ids: Ints) -> Ints:
     """One number for an id and the application (or other small group) that it is unique in."""
-    return null_with(group << ID_BITS | ids, group, ids)
+    return _join_bits(group, ID_BITS, ids)
 
 
 def attempt_key(app: Ints, stage_id: Ints, attempt: Ints) -> Ints:
-    return key(app, null_with(stage_id << ATTEMPT_BITS | attempt, stage_id, attempt))
+    return key(app, _join_bits(stage_id, ATTEMPT_BITS, attempt))
 
 
 def is_sorted(values: Ints) -> bool:
     return not (values[1:] < values[:-1]).any()
 
 
+def is_identity(rows: Ints) -> bool:
+    """Whether they are 0, 1, 2 and so on."""
+    return not len(rows) or (rows[0] == 0 and rows[-1] == len(rows) - 1 and bool((rows[1:] > rows[:-1]).all()))
+
+
 def sort_order(*columns: Ints) -> Ints:
     """The stable order of the rows by the first column, then the next. Most are constant or in order already."""
     order = None
     for column in reversed(columns):
-        if len(column) and column.min() < column.max():
+        if order is None or (len(column) and column.min() < column.max()):
             values = column if order is None else column[order]
             if not is_sorted(values):
                 places = np.argsort(values, kind="stable")
@@ -54,31 +51,22 @@ def sort_order(*columns: Ints) -> Ints:
     return np.arange(len(columns[0])) if order is None else order
 
 
+def sorted_by_group(groups: Ints, values: Ints) -> Ints:
+    """The values, in order of their groups and then their own. Neither is negative."""
+    bits = int(values.max(initial=0)).bit_length()
+    if bits + int(groups.max(initial=0)).bit_length() > 63:
+        return values[sort_order(groups, values)]
+    joined = groups << bits | values  # one plain sort is several times quicker than two stable ones
+    joined.sort()
+    return joined & (1 << bits) - 1
+
+
 def search(ordered: Ints, wanted: Ints, side: Literal["left", "right"] = "left") -> Ints:
     """`np.searchsorted`, in linear time when the wanted values are nearly in order, as a log's are."""
-    if len(wanted) < COMPILE_FROM_ROWS or wanted.dtype != np.int64 or ordered.dtype != np.int64:
-        return np.searchsorted(ordered, wanted, side)
-    return _gallop(np.ascontiguousarray(wanted), np.ascontiguousarray(ordered), side == "right")
-
-
-@loop
-def _gallop(wanted: Ints, ordered: Ints, right: bool) -> Ints:
-    """Each search widens from the last answer until it has passed the value, and then bisects."""
-    places, low = np.empty(len(wanted), dtype=np.int64), 0
-    for row in range(len(wanted)):
-        value, high, stride = wanted[row], low, 1
-        while low > 0 and (ordered[low - 1] > value if right else ordered[low - 1] >= value):
-            low, high, stride = max(0, low - stride), low - 1, 2 * stride
-        while high < len(ordered) and (ordered[high] <= value if right else ordered[high] < value):
-            low, high, stride = high + 1, min(len(ordered), high + stride), 2 * stride
-        while low < high:
-            middle = (low + high) >> 1
-            if ordered[middle] <= value if right else ordered[middle] < value:
-                low = middle + 1
-            else:
-                high = middle
-        places[row] = low
-    return places
+    if (passes := passes_for(wanted, table=ordered)) and (side == "right" or not has_nulls(wanted)):
+        passes.search_after(ordered, wanted if side == "right" else wanted - 1, out := np.empty_like(wanted))
+        return out
+    return np.searchsorted(ordered, wanted, side)
 
 
 def dense(*columns: Ints) -> Ints:
@@ -101,7 +89,7 @@ def take(table: Table, rows: Ints | Mask) -> Table:
 def keep(table: Table, rows: Ints | Mask) -> Table:
     """Like `take`, but in place, so that a large table is never held twice."""
     places = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
-    if not np.array_equal(places, np.arange(len(next(iter(table.values()))))):
+    if len(places) != len(next(iter(table.values()))) or not is_identity(places):
         for name, column in table.items():
             table[name] = column[places]
     return table
@@ -125,7 +113,8 @@ class Index:
     def __init__(self, *keys: Ints) -> None:
         # Keys come nearly sorted, which is the stable sort's best case.
         ordered = np.concatenate([[NULL], *keys])
-        ordered.sort(kind="stable")
+        if not is_sorted(ordered):
+            ordered.sort(kind="stable")
         self.keys: Ints = ordered[1:][ordered[1:] != ordered[:-1]]
 
     def __len__(self) -> int:
@@ -142,8 +131,10 @@ class Index:
     def find(self, keys: Ints) -> Ints:
         if not len(self):
             return np.full(len(keys), -1)
-        has_no_gap = int(self.keys[-1]) - int(self.keys[0]) == len(self) - 1
-        rows = keys - self.keys[0] if has_no_gap else search(self.keys, keys)
+        if passes := passes_for(keys):
+            passes.find(self.keys, keys, out := np.empty_like(keys))
+            return out
+        rows = np.searchsorted(self.keys, keys)
         np.putmask(rows, self.keys.take(rows, mode="clip") != keys, -1)
         return rows
 
@@ -161,13 +152,19 @@ def lookup(keys: Ints, values: Ints, wanted: Ints) -> Ints:
 
 def first_by(rows: Ints, values: Ints, count: int) -> Ints:
     """For each of `count` rows, the first known value aimed at it."""
+    if passes := passes_for(rows, values):
+        passes.aggregate(passes.FIRST, rows, values, out := nulls(count))
+        return out
     return last_by(rows[::-1], values[::-1], count)
 
 
 def last_by(rows: Ints, values: Ints, count: int) -> Ints:
     result = nulls(count)
-    rows, values = _known(rows, values)
-    result[rows] = values
+    if passes := passes_for(rows, values):
+        passes.aggregate(passes.LAST, rows, values, result)
+    else:
+        rows, values = _known(rows, values)
+        result[rows] = values
     return result
 
 
@@ -181,9 +178,12 @@ def _known(rows: Ints, values: Ints) -> tuple[Ints, Ints]:
 def sum_by(rows: Ints, values: Ints, count: int) -> Ints:
     """NULL for a row with no known value."""
     sums = nulls(count)
-    rows, values = _known(rows, values)
-    sums[rows] = 0
-    np.add.at(sums, rows, values)
+    if passes := passes_for(rows, values):
+        passes.aggregate(passes.SUM, rows, values, sums)
+    else:
+        rows, values = _known(rows, values)
+        sums[rows] = 0
+        np.add.at(sums, rows, values)
     return sums
 
 
@@ -193,13 +193,18 @@ def count_by(rows: Ints, counted: Mask, count: int) -> Ints:
 
 def max_by(rows: Ints, values: Ints, count: int) -> Ints:
     result = nulls(count)
-    np.maximum.at(result, *_known(rows, values))
+    if passes := passes_for(rows, values):
+        passes.aggregate(passes.MAX, rows, values, result)
+    else:
+        np.maximum.at(result, *_known(rows, values))
     return result
 
 
 def min_by(rows: Ints, values: Ints, count: int) -> Ints:
-    # NULL is its own negative.
-    return -max_by(rows, -values, count)
+    if passes := passes_for(rows, values):
+        passes.aggregate(passes.MIN, rows, values, out := nulls(count))
+        return out
+    return -max_by(rows, -values, count)  # NULL is its own negative
 
 
 def row_of_max_by(rows: Ints, values: Ints, count: int) -> Ints:
@@ -213,6 +218,10 @@ def latest_before(groups: Ints, orders: Ints, wanted_groups: Ints, wanted_orders
     usable = np.flatnonzero((groups != NULL) & (orders != NULL))
     if not len(usable) or not len(wanted_groups):
         return np.full(len(wanted_groups), -1)
+    if (passes := passes_for(wanted_groups, wanted_orders)) and groups.dtype == orders.dtype == np.int64:
+        rows, out = usable[sort_order(groups[usable], orders[usable])], np.empty_like(wanted_groups)
+        passes.latest_before(groups[rows], orders[rows], rows, wanted_groups, wanted_orders, out)
+        return out
     all_groups = np.concatenate([groups[usable], wanted_groups])
     merged = sort_order(all_groups, np.concatenate([orders[usable], wanted_orders]))
     is_wanted = merged >= len(usable)

@@ -3,15 +3,19 @@
 from typing import Final
 
 import numpy as np
+import pyarrow.compute as pc
 
 from logscope.reduce.arrays import (
     ID_BITS,
     ID_MASK,
+    Index,
     Table,
     dense,
     earliest_after,
+    first_by,
     keep,
     key,
+    last_by,
     latest_before,
     lookup,
     sort_order,
@@ -19,6 +23,7 @@ from logscope.reduce.arrays import (
     take,
 )
 from logscope.reduce.events import Events
+from logscope.scan.strings import Strings, as_mask, numbers_in
 from logscope.schema.nulls import NULL, Ints, Mask, coalesce, nulls, pick, plus
 
 # What a change does.
@@ -27,24 +32,43 @@ STORE, STORE_ON_DISK, DROP, DROP_FROM_DISK, DELETE, READING = range(6)
 _KINDS: Final = ("block_stored", "block_added", "block_removed", "block_evicted", "block_dropped", "storage_reading")
 _STORED, _ADDED, _REMOVED, _EVICTED, _DROPPED, _READING = range(len(_KINDS))
 _PLACE: Final = ("app", "order", "time", "source", "line")
-BLOCK_ID: Final = (
-    r"^(?:rdd_(?P<rdd_id>\d{1,9})_(?P<partition>\d{1,9})"
-    r"|broadcast_(?P<broadcast_id>\d{1,9})(?:_piece(?P<piece>\d{1,9}))?)$"
-)
+_BLOCK_ID: Final = r"^(?:rdd_\d{1,9}_\d{1,9}|broadcast_\d{1,9}(?:_piece\d{1,9})?)$"
 
 
-def block_changes(events: Events, executors: Table) -> Table:
-    """`jvm` is an executor id, or an address that the log does not explain. `seen_by_jvm` marks MemoryStore's lines."""
-    changes = _logged_changes(events)
-    removals = _silent_removals(events, changes, executors)
+class BlockIds:
+    """The numbers in some blocks' ids: `rdd_id` and `partition`, or `broadcast_id` and `piece`."""
+
+    def __init__(self, strings: Strings, block_ids: Ints) -> None:
+        distinct, _ = strings.distinct(block_ids)
+        texts = strings.take(distinct)
+        rows, numbers = numbers_in(texts)
+        first, last = first_by(rows, numbers, len(texts)), last_by(rows, numbers, len(texts))
+        second = np.where(np.bincount(rows, minlength=len(texts)) == 2, last, NULL)
+        fits, is_rdd = as_mask(pc.match_substring_regex(texts, _BLOCK_ID)), as_mask(pc.starts_with(texts, "rdd"))
+        self._index = Index(distinct)
+        self._numbers = {
+            name: np.where(fits & wanted, values, NULL)
+            for wanted, names in ((is_rdd, ("rdd_id", "partition")), (~is_rdd, ("broadcast_id", "piece")))
+            for name, values in zip(names, (first, second), strict=True)
+        }
+
+    def numbers(self, block_ids: Ints) -> Table:
+        rows = self._index.find(block_ids)
+        return {name: pick(values, rows) for name, values in self._numbers.items()}
+
+
+def with_silent_removals(events: Events, changes: Table, block_ids: BlockIds, executors: Table) -> Table:
+    removals = _silent_removals(events, changes, block_ids.numbers(changes["block_id"]), executors)
     del changes["in_driver"]
     count = len(changes["app"])
     for name in changes.keys() | removals.keys():  # one column at a time, since this is the largest table of a run
-        changes[name] = np.append(changes.get(name, nulls(count)), removals.get(name, nulls(len(removals["app"]))))
+        logged = changes[name] if name in changes else nulls(count)
+        changes[name] = np.append(logged, removals[name] if name in removals else nulls(len(removals["app"])))
     return _in_time_order(changes)
 
 
-def _logged_changes(events: Events) -> Table:
+def logged_changes(events: Events) -> Table:
+    """`jvm` is an executor id, or an address that the log does not explain. `seen_by_jvm` marks MemoryStore's lines."""
     rows = events.of(*_KINDS)
     # Block updates in the event log are complete, so where there are any, they alone are used.
     has_exact = np.zeros(events.app_count, dtype=np.bool_)
@@ -94,22 +118,22 @@ def _unnamed_executors(events: Events, segments: Ints, jvms: Ints) -> Ints:
     return events.strings.codes([events.sources[segment.source].name for segment in events.segments])[segments]
 
 
-def _silent_removals(events: Events, changes: Table, executors: Table) -> Table:
+def _silent_removals(events: Events, changes: Table, parts: Table, executors: Table) -> Table:
     """For each stored block, the next line that removes it without naming it."""
     stores = np.flatnonzero(changes["change"] <= STORE_ON_DISK)
-    parts = events.strings.numbers(changes["block_id"], BLOCK_ID)
     jvm_numbers = dense(key(changes["app"], changes["jvm"]))
 
     def next_of(removals: Table, removal_groups: Ints, groups: Ints) -> Table:
         """The stores whose group has a removal after them."""
         members = np.flatnonzero(groups != NULL)
         rows = stores[members]
-        same_log = earliest_after(removal_groups, removals["order"], groups[members], changes["order"][rows])
+        found = earliest_after(removal_groups, removals["order"], groups[members], changes["order"][rows])
         # A line in another log can only be compared by time.
-        other_log = earliest_after(removal_groups, removals["time"], groups[members], plus(changes["time"][rows], -999))
-        in_same_log = pick(removals["order"], same_log) >> ID_BITS == changes["order"][rows] >> ID_BITS
-        is_other = pick(removals["order"], other_log) >> ID_BITS != changes["order"][rows] >> ID_BITS
-        found = np.where(in_same_log, same_log, np.where(is_other, other_log, -1))
+        if len(events.segments) > 1:
+            earliest, logs = plus(changes["time"][rows], -999), changes["order"][rows] >> ID_BITS
+            other_log = earliest_after(removal_groups, removals["time"], groups[members], earliest)
+            other_log[pick(removals["order"], other_log) >> ID_BITS == logs] = -1
+            found = np.where(pick(removals["order"], found) >> ID_BITS == logs, found, other_log)
         rows, found = rows[found >= 0], found[found >= 0]
         made = {name: removals[name][found] for name in _PLACE} | {
             name: changes[name][rows] for name in ("block_id", "jvm")

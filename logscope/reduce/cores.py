@@ -4,8 +4,9 @@ from typing import Final
 
 import numpy as np
 
-from logscope.reduce.arrays import Table, count_by, keep, key, lookup, loop, max_by, sort_order
+from logscope.reduce.arrays import Index, Table, count_by, keep, key, last_by, lookup, max_by, sort_order
 from logscope.reduce.events import Events
+from logscope.schema.jit import loop
 from logscope.schema.nulls import NULL, Ints, coalesce, minus, pick
 
 # The driver logs a task's end after the next one's start, so a level that holds for less of the time is an artefact.
@@ -24,31 +25,62 @@ def add_slots(events: Events, executors: Table, tasks: Table, settings: Table) -
     per_task = coalesce(lookup(settings["app"][is_task_cpus], cpus, executors["app"]), 1)
     slots = np.where(executors["cores"] == NULL, NULL, executors["cores"] // per_task)
     if (slots == NULL).any():
-        # An executor's own lines are in the true order.
-        lines = events.of(
-            "executor_task_started", "executor_task_finished", "executor_task_failed", "executor_task_killed"
-        )
-        rows = lookup(key(tasks["app"], tasks["task_id"]), np.arange(len(owners)), key(lines["app"], lines["task_id"]))
-        starts = max_by(np.where(lines["kind"] == 0, rows, -1), lines["order"], len(owners))
-        ends = max_by(np.where(lines["kind"] > 0, rows, -1), lines["order"], len(owners))
-        # A task with no end line still holds its slot only if nothing else says that it ended.
-        ends = np.where((ends == NULL) & (tasks["end"] == NULL), np.iinfo(np.int64).max, ends)
-        groups, _, levels = _levels(owners, starts, ends)
-        slots = coalesce(slots, max_by(groups, levels, count))
+        slots = coalesce(slots, _most_at_once(events, tasks, owners, count))
     if (slots == NULL).any():
         slots = coalesce(slots, _sustained_levels(owners, tasks, count))
     executors["slots"] = slots
 
 
+def _most_at_once(events: Events, tasks: Table, owners: Ints, count: int) -> Ints:
+    """From the executors' own lines, which are in the true order."""
+    lines = events.of("executor_task_started", "executor_task_finished", "executor_task_failed", "executor_task_killed")
+    rows = Index(key(tasks["app"], tasks["task_id"])).find(key(lines["app"], lines["task_id"]))
+    is_start, places = lines["kind"] == 0, np.arange(len(rows))
+    starts, ends = (last_by(np.where(wanted, rows, -1), places, len(owners)) for wanted in (is_start, ~is_start))
+    # A task with no end line still holds its slot only if nothing else says that it ended.
+    ends[(ends == NULL) & (tasks["end"] == NULL)] = len(rows)
+    usable = (owners >= 0) & (starts != NULL) & (ends > starts)
+    changes = np.zeros(len(rows) + 1, dtype=np.int64)
+    changes[starts[usable]], changes[ends[usable]] = 1, -1
+    return _highest_levels(changes[:-1], pick(owners, rows), count)
+
+
+@loop
+def _highest_levels(changes: Ints, groups: Ints, count: int) -> Ints:
+    levels, highest = np.zeros(count, dtype=np.int64), np.full(count, NULL)
+    for at in range(len(changes)):
+        if changes[at]:
+            levels[groups[at]] += changes[at]
+            highest[groups[at]] = max(highest[groups[at]], levels[groups[at]])
+    return highest
+
+
 def _levels(groups: Ints, starts: Ints, ends: Ints, weights: Ints | None = None) -> tuple[Ints, Ints, Ints]:
     """How many of each group's intervals are open after each moment that changes it."""
     usable = (groups >= 0) & (starts != NULL) & (ends > starts)
-    groups, moments = np.tile(groups[usable], 2), np.concatenate([starts[usable], ends[usable]])
-    order = sort_order(groups, moments)
-    weights = np.ones(int(usable.sum()), dtype=np.int64) if weights is None else weights[usable]
-    groups, moments, levels = groups[order], moments[order], np.cumsum(np.concatenate([weights, -weights])[order])
-    is_last = np.append((np.diff(moments) != 0) | (np.diff(groups) != 0), True)[: len(groups)]
-    return groups[is_last], moments[is_last], levels[is_last]
+    weights = np.ones(len(groups), dtype=np.int64) if weights is None else weights
+    if not usable.all():
+        groups, starts, ends, weights = groups[usable], starts[usable], ends[usable], weights[usable]
+    opening, closing = sort_order(groups, starts), sort_order(groups, ends)
+    return _merge_changes(groups[opening], starts[opening], weights[opening], ends[closing], weights[closing])
+
+
+@loop
+def _merge_changes(groups: Ints, starts: Ints, added: Ints, ends: Ints, removed: Ints) -> tuple[Ints, Ints, Ints]:
+    """The starts and the ends are each in order of group and then time."""
+    room = np.empty((3, 2 * len(groups)), dtype=np.int64)
+    owners, moments, levels = room[0], room[1], room[2]
+    opened = closed = level = count = 0
+    while closed < len(groups):
+        group = groups[closed]
+        if opened < len(groups) and groups[opened] == group and starts[opened] <= ends[closed]:
+            moment, level, opened = starts[opened], level + added[opened], opened + 1
+        else:
+            moment, level, closed = ends[closed], level - removed[closed], closed + 1
+        if not count or moments[count - 1] != moment or owners[count - 1] != group:
+            count += 1
+        owners[count - 1], moments[count - 1], levels[count - 1] = group, moment, level
+    return owners[:count], moments[:count], levels[:count]
 
 
 def _sustained_levels(owners: Ints, tasks: Table, count: int) -> Ints:

@@ -1,5 +1,6 @@
 """The run's events as the reducers see them: in applications, in order, and on one clock."""
 
+from functools import cache
 from typing import Final
 
 import numpy as np
@@ -58,23 +59,37 @@ class Events:
     def of(self, *kinds: str, unassigned: bool = False) -> Rows:
         """The events of some kinds, in order. `unassigned` includes those that belong to no application."""
         stored = stored_rows(self._store, *kinds)
-        segments = self.locate.of(stored)
-        orders = self._of_segments("sequence", segments) << ID_BITS | stored["position"]
+        is_one_log = len(self.segments) == 1
+        segments = cache(lambda: self.locate.of(stored))
+
+        @cache
+        def orders() -> Ints:
+            positions = stored["position"]
+            return positions if is_one_log else self.by_segment["sequence"][segments()] << ID_BITS | positions
 
         def load(name: str) -> Ints:
             if name in ("order", "segment"):
-                return orders if name == "order" else segments
+                return orders() if name == "order" else segments()
             if name in self.by_segment:
-                return self._of_segments(name, segments)
+                return (
+                    np.full(len(stored), self.by_segment[name][0]) if is_one_log else self.by_segment[name][segments()]
+                )
             values = stored[name]
-            if name in _ID_LIMITS:  # seen without a sign, negative numbers are too large as well
+            # Seen without a sign, negative numbers are too large as well.
+            if name in _ID_LIMITS and values.view(np.uint64).max() >= _ID_LIMITS[name]:
                 np.putmask(values, values.view(np.uint64) >= _ID_LIMITS[name], NULL)
-            return self._on_driver_clock(values, segments, orders) if name == "time" else values
+            if name == "time" and (offsets := coalesce(self.by_segment["clock_offset"], 0)).any():
+                values = plus(values, offsets[segments()])
+            return self._refined(values, orders()) if name == "time" and len(self._refined_orders) else values
 
         rows = Rows(len(stored), load)
-        if not is_sorted(orders):
-            rows = rows.where(np.argsort(orders, kind="stable"))
+        # Each kind is stored in the order of reading.
+        if not (is_one_log and sum(map(bool, map(self.count, kinds))) <= 1) and not is_sorted(orders()):
+            rows = rows.where(np.argsort(orders(), kind="stable"))
         return rows if unassigned or (self.by_segment["app"] != NULL).all() else rows.where(rows["app"] != NULL)
+
+    def count(self, *kinds: str) -> int:
+        return sum(map(self._store.count, kinds))
 
     def forget(self, *kinds: str) -> None:
         for kind in kinds:
@@ -98,19 +113,10 @@ class Events:
         """From now on, a line stamped with a whole second takes the time of the last of these lines in that second."""
         self._refined_orders, self._refined_times = orders, times
 
-    def _of_segments(self, name: str, segments: Ints) -> Ints:
-        values = self.by_segment[name]
-        return np.full(len(segments), values[0]) if len(values) == 1 else values[segments]
-
-    def _on_driver_clock(self, times: Ints, segments: Ints, orders: Ints) -> Ints:
-        if coalesce(self.by_segment["clock_offset"], 0).any():
-            times = plus(times, coalesce(self.by_segment["clock_offset"], 0)[segments])
-        if not len(self._refined_orders):
-            return times
+    def _refined(self, times: Ints, orders: Ints) -> Ints:
         latest = search(self._refined_orders, orders, side="right") - 1
         refined = pick(self._refined_times, latest)
         same_second = refined // 1000 * 1000 == times
         if len(self.segments) > 1:
             same_second &= pick(self._refined_orders, latest) >> ID_BITS == orders >> ID_BITS
-        np.copyto(times, refined, where=same_second & (times != NULL))
-        return times
+        return np.where(same_second & (times != NULL), refined, times)

@@ -39,7 +39,7 @@ def reduce_executors(events: Events, tasks: Table) -> Table:
     task_keys = key(tasks["app"], tasks["executor_id"])
     # A grant alone is not yet an executor, and the driver's block manager is none.
     is_up = (seen["kind"] <= _STARTED) & ((seen["executor_id"] != driver) | (seen["kind"] != _MANAGER))
-    index = Index(seen_keys[is_up], gone_keys, np.unique(task_keys))
+    index = Index(seen_keys[is_up], gone_keys, task_keys)
     count, rows, gone_rows, task_rows = len(index), index.find(seen_keys), index.find(gone_keys), index.find(task_keys)
 
     def sighted(name: str, *kinds: int) -> Ints:
@@ -74,7 +74,8 @@ def reduce_executors(events: Events, tasks: Table) -> Table:
             executors[name], sighted(name, *range(len(_SIGHTINGS))), first_by(task_rows, tasks[name], count)
         )
     numbers = strings.numbers(index.ids, r"^(?P<id>\d{1,9})$")["id"]
-    return take(executors, np.lexsort((numbers, index.groups)))
+    # By name where there is no number, since text codes depend on how the input was cut into chunks.
+    return take(executors, np.lexsort((np.array(strings.texts(index.ids), dtype=np.str_), numbers, index.groups)))
 
 
 def _idle_removals(events: Events) -> Table:

@@ -7,10 +7,9 @@ from typing import Any, Final
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from logscope.reduce.arrays import Table
-from logscope.scan.strings import Arrow, Strings
+from logscope.reduce.arrays import Table, sorted_by_group
+from logscope.scan.strings import Arrow, Strings, numbers_in
 from logscope.schema.nulls import NULL, Ints, nulls
 from logscope.schema.tables import STATUSES, TABLES, ColumnType
 
@@ -74,18 +73,18 @@ def source_column(sources: Ints, names: Sequence[str]) -> Any:
 def _categorical(places: Ints, texts: list[Any]) -> Any:
     """`texts[places]`, and null for -1. The texts may repeat."""
     codes, distinct = pd.factorize(np.array(texts, dtype=object), sort=True)
-    return pd.Categorical.from_codes(np.append(codes, -1)[places], dtype=pd.CategoricalDtype(list(distinct)))
+    narrow = np.append(codes, -1).astype(np.min_scalar_type(-1 - len(codes)))
+    return pd.Categorical.from_codes(narrow.take(places), dtype=pd.CategoricalDtype(list(distinct)), validate=False)
 
 
 def to_array(values: Ints, column_type: ColumnType, strings: Strings) -> Any:
-    unknown = values == NULL
     match column_type:
         case "int":
-            return pd.arrays.IntegerArray(values, unknown)
+            return pd.arrays.IntegerArray(values, values == NULL)
         case "bool":
-            return pd.arrays.BooleanArray(values == 1, unknown)
+            return pd.arrays.BooleanArray(values == 1, values == NULL)
         case "float":
-            return pd.arrays.FloatingArray(values.view(np.float64), unknown)
+            return pd.arrays.FloatingArray(values.view(np.float64), values == NULL)
         case "value" | "time" | "timedelta":
             return values.view(_DTYPES[column_type])
         case "status":
@@ -105,13 +104,7 @@ def text_array(strings: Arrow) -> Any:
 
 def number_lists(strings: Strings, codes: Ints) -> Arrow:
     """The numbers in each text, as in "ShuffleMapStage 3, ShuffleMapStage 4"."""
-    pieces = pc.split_pattern_regex(strings.take(codes).fill_null(""), r"\D+")
-    words = pc.list_flatten(pieces)
-    is_number = pc.match_substring_regex(words, r"^\d{1,9}$")
-    rows, numbers = (
-        np.asarray(pc.list_parent_indices(pieces).filter(is_number)),
-        words.filter(is_number).cast(pa.int64()),
-    )
-    ordered = np.asarray(numbers)[np.lexsort((np.asarray(numbers), rows))]
-    offsets = np.searchsorted(rows, np.arange(len(codes) + 1)).astype(np.int32)
+    rows, numbers = numbers_in(strings.take(codes))
+    ordered = sorted_by_group(rows, numbers)
+    offsets = np.append(0, np.cumsum(np.bincount(rows, minlength=len(codes)))).astype(np.int32)
     return pa.ListArray.from_arrays(offsets, pa.array(ordered, pa.int64()), mask=pa.array(codes == NULL))

@@ -3,11 +3,11 @@
 import pandas as pd
 
 from logscope.reduce.spark_tables import SparkTables
+from logscope.reduce.timing.batches import reduce_batches
 from logscope.reduce.timing.tables import timing_frames
 from logscope.reduce.training.tables import training_frames
 from logscope.scan.reader import Reading
 from logscope.scan.store import EventStore
-from logscope.schema.machine import release_memory
 from logscope.schema.tables import INCOMPLETE, SUCCEEDED
 
 
@@ -16,8 +16,9 @@ class Reduction:
         self.spark = SparkTables(reading, store)
         self._derived = training_frames(self.spark)
         self._end_plain_training(self._derived["training"])
-        self._derived |= timing_frames(self.spark)
-        release_memory()
+        self._derived["batches"] = self.spark.to_frame("batches", batches := reduce_batches(self.spark.events))
+        self._timing = self.spark.sideline.start(timing_frames, self.spark, batches)
+        self.spark.sideline.close()
 
     def _end_plain_training(self, training: pd.DataFrame) -> None:
         """A training log with no Spark lines has succeeded when it shows its training's end."""
@@ -28,4 +29,6 @@ class Reduction:
                 apps["status"][app], apps["end"][app] = SUCCEEDED, apps["last_time"][app]
 
     def frame(self, name: str) -> pd.DataFrame:
+        if name in ("breakdown", "what_if"):
+            return self._timing.result()[name]
         return self._derived[name] if name in self._derived else self.spark.frame(name)

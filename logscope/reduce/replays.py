@@ -30,6 +30,9 @@ class _Filtered(EventStore):
     def count(self, kind: str) -> int:
         return int(self._kept[kind].sum()) if kind in self._kept else self._store.count(kind)
 
+    def count_before(self, kind: str, position: int) -> int:
+        return self.count(kind)
+
     def unpack_into(self, target: Ints, kind: str, name: str) -> None:
         target[:] = self._store.column(kind, name)[self._kept.get(kind, slice(None))]
 

@@ -1,6 +1,7 @@
 """A set of events whose columns are unpacked only when they are asked for."""
 
 from collections.abc import Callable
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -27,20 +28,26 @@ class Rows:
         places = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
         return Rows(len(places), lambda name: self[name][places])
 
+    def keeping(self, *names: str) -> "Rows":
+        """The same rows, with some columns unpacked once for all their uses, which must not change them."""
+        kept = self.table(*names)
+        return Rows(self._count, lambda name: kept[name] if name in kept else self[name])
+
     def table(self, *names: str) -> Table:
         return {name: self[name] for name in names}
 
 
-def stored_rows(store: EventStore, *kinds: str) -> Rows:
-    """The events of some kinds, one kind after the other."""
-    counts = [store.count(kind) for kind in kinds]
+def stored_rows(store: EventStore, *kinds: str, before: int | None = None) -> Rows:
+    """The events of some kinds, one kind after the other. With `before`, some from that position on may be left out."""
+    counts = [store.count(kind) if before is None else store.count_before(kind, before) for kind in kinds]
+    edges = [0, *accumulate(counts)]
 
     def load(name: str) -> Ints:
         if name == "kind":
             return np.repeat(np.arange(len(kinds)), counts)
         values = np.empty(sum(counts), dtype=np.int64)
-        for kind, part in zip(kinds, np.split(values, np.cumsum(counts[:-1], dtype=np.int64)), strict=True):
-            store.unpack_into(part, kind, name)
+        for kind, (start, end) in zip(kinds, pairwise(edges), strict=True):
+            store.unpack_into(values[start:end], kind, name)
         return values
 
     return Rows(sum(counts), load)

@@ -7,7 +7,7 @@ from typing import Final, Literal
 import numpy as np
 import regex
 
-from logscope.reduce.arrays import first_by, key, latest_before, max_by, min_by, search
+from logscope.reduce.arrays import Table, first_by, key, latest_before, max_by, min_by, search, stack
 from logscope.reduce.rows import Rows, stored_rows
 from logscope.scan.collect import TICK
 from logscope.scan.sources import Source
@@ -96,13 +96,10 @@ def find_segments(store: EventStore, sources: list[Source]) -> list[Segment]:
     by_source = [
         [Segment(index, 0, "event-log" if source.is_event_log else "other")] for index, source in enumerate(sources)
     ]
-    marks = stored_rows(store, *_DRIVER_STARTS, *_EXECUTOR_STARTS, "jvm_started", "job_started", "task_started")
-    restarts = (marks["job_id"] == 0) | (marks["task_id"] == 0)
-    marks = marks.where(restarts | (marks["kind"] <= len(_DRIVER_STARTS + _EXECUTOR_STARTS)))
-    work = _last_before(marks, stored_rows(store, *_DRIVER_WORK, *_EXECUTOR_WORK, *_ENDINGS))
-    finished = _last_before(marks, stored_rows(store, "task_finished", "app_stopped"))
-    kinds = (*_DRIVER_STARTS, *_EXECUTOR_STARTS, "jvm_started", "restart", "restart")
-    columns = marks.table("source", "position", "time", "kind", "logger", "notice")
+    columns = _marks(store)
+    work = _last_before(store, columns, *_DRIVER_WORK, *_EXECUTOR_WORK, *_ENDINGS)
+    finished = _last_before(store, columns, "task_finished", "app_stopped")
+    kinds = (*_DRIVER_STARTS, *_EXECUTOR_STARTS, "jvm_started", "restart")
     notices: dict[int, list[int]] = defaultdict(list)
     for row in np.argsort(columns["position"]).tolist():
         source, position, time, kind, logger, notice = (int(column[row]) for column in columns.values())
@@ -137,6 +134,18 @@ def find_segments(store: EventStore, sources: list[Source]) -> list[Segment]:
     return found
 
 
+def _marks(store: EventStore) -> Table:
+    """The lines that show a process starting, and as one more kind those where ids start again."""
+    names = ("source", "position", "time", "kind", "logger", "notice")
+    starting = (*_DRIVER_STARTS, *_EXECUTOR_STARTS, "jvm_started")
+    tables = [stored_rows(store, *starting).table(*names)]
+    for kind, name in (("job_started", "job_id"), ("task_started", "task_id")):
+        rows = stored_rows(store, kind)
+        restarts = rows.where(rows[name] == 0).table(*names[:3])
+        tables.append(restarts | {"kind": np.full(len(restarts["source"]), len(starting))})
+    return stack(*tables)
+
+
 def _role_started(kind: str, logger: str | None, current: Segment) -> Role | None:
     """Which process a start-up line shows starting. Masters, workers and executors share some lines."""
     if kind == "spark_version":
@@ -146,10 +155,10 @@ def _role_started(kind: str, logger: str | None, current: Segment) -> Role | Non
     return "driver" if kind in _DRIVER_STARTS else "executor" if kind in _EXECUTOR_STARTS else None
 
 
-def _last_before(marks: Rows, events: Rows) -> tuple[Ints, Ints]:
+def _last_before(store: EventStore, marks: Table, *kinds: str) -> tuple[Ints, Ints]:
     """The position and time of the last of some events before each mark, in its source."""
     sources, positions = marks["source"], marks["position"]
-    events = events.where(events["position"] < positions.max(initial=0))
+    events = stored_rows(store, *kinds, before=int(positions.max(initial=0)))
     rows = latest_before(events["source"], events["position"], sources, positions - 1)
     return pick(events["position"], rows), pick(events["time"], rows)
 
@@ -164,12 +173,14 @@ def _describe(store: EventStore, sources: list[Source], segments: list[Segment])
     def has(*kinds: str) -> Mask:
         found = np.zeros(count, dtype=np.bool_)
         for kind in kinds:
-            found[locate.of(stored_rows(store, kind))] = True
+            if not found.all():
+                found[locate.of(stored_rows(store, kind))] = True
         return found
 
     ticks = stored_rows(store, TICK)
     tick_segments = locate.of(ticks)
-    first_times, last_times = min_by(tick_segments, ticks["time"], count), max_by(tick_segments, ticks["time"], count)
+    times = ticks["time"]
+    first_times, last_times = min_by(tick_segments, times, count), max_by(tick_segments, times, count)
     drives, executes, stopped = (
         has(*_DRIVER_WORK, *_DRIVER_ONLY),
         has(*_EXECUTOR_WORK),

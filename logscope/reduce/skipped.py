@@ -3,12 +3,10 @@
 from typing import Final
 
 import numpy as np
-import pyarrow.compute as pc
 
 from logscope.reduce.arrays import Index, Table, key, lookup, sort_order, stack, take
 from logscope.reduce.events import Events
-from logscope.reduce.frames import number_lists
-from logscope.scan.strings import as_ints
+from logscope.scan.strings import numbers_in
 from logscope.schema.nulls import NULL, Ints, pick
 from logscope.schema.tables import SKIPPED, SUCCEEDED
 
@@ -49,8 +47,7 @@ def with_skipped_stages(events: Events, stages: Table, jobs: Table) -> Table:
 
 def _listed(events: Events, lists: Ints) -> tuple[Ints, Ints]:
     """Each id in some lists, with the row that lists it."""
-    numbers = number_lists(events.strings, lists)
-    return as_ints(pc.list_parent_indices(numbers)), as_ints(pc.list_flatten(numbers))
+    return numbers_in(events.strings.take(lists))
 
 
 def _unlisted_ancestors(events: Events, jobs: Table) -> tuple[Ints, Ints]:

@@ -18,13 +18,14 @@ from logscope.reduce.queries import reduce_settings, reduce_sql_executions
 from logscope.reduce.skipped import with_skipped_stages
 from logscope.reduce.stage_totals import add_stage_totals, times_printed
 from logscope.reduce.stages import reduce_stages
-from logscope.reduce.storage import reduce_storage
+from logscope.reduce.storage import read_blocks, reduce_storage
 from logscope.reduce.subsecond import refine_times
 from logscope.reduce.task_io import reduce_task_io
 from logscope.reduce.tasks import reduce_tasks
 from logscope.scan.reader import Reading, collect_events
 from logscope.scan.store import EventStore
-from logscope.schema.machine import release_memory
+from logscope.schema import jit
+from logscope.schema.machine import Sideline
 
 
 class SparkTables:
@@ -34,8 +35,13 @@ class SparkTables:
         """`store` has the reading's events, if they have been collected already."""
         self.reading = reading
         self.events = events = Events(store or collect_events(reading), reading.sources, reading.grammar)
+        self.sideline = Sideline(worthwhile=events.count("task_started", "block_added") >= jit.COMPILE_FROM_ROWS)
         refine_times(events)
+        blocks = self.sideline.start(read_blocks, events)
         tasks = reduce_tasks(events)
+        settings, executors, apps = reduce_settings(events), reduce_executors(events, tasks), reduce_apps(events, tasks)
+        cores = self.sideline.start(_slots_and_cores, events, executors, tasks, settings, apps)
+        self._storage = self.sideline.start(lambda: reduce_storage(events, blocks.result(), executors, apps))
         stages = reduce_stages(events, tasks)
         jobs = reduce_jobs(events, stages)
         stages = with_skipped_stages(events, stages, jobs)
@@ -44,16 +50,8 @@ class SparkTables:
         self.task_stages = stage_index.find(attempt_key(tasks["app"], tasks["stage_id"], tasks["stage_attempt"]))
         self.task_io = reduce_task_io(events, tasks, self.task_stages)
         add_stage_totals(stages, tasks, self.task_stages, self.task_io, times_printed(events, stage_index))
-        settings, executors = reduce_settings(events), reduce_executors(events, tasks)
-        add_slots(events, executors, tasks, settings)
-        apps = reduce_apps(events, tasks)
         self.outcome = Outcome(events, jobs, apps)
         apps["status"] = self.outcome.statuses
-        # These are most of a large log, and the tables now have all that they said.
-        events.forget("task_started", "task_finished", "executor_task_started", "executor_task_finished")
-        del tasks["order"], tasks["exact"]
-        release_memory()
-        blocks, memory = reduce_storage(events, executors, apps)
         self.tables: dict[str, Table] = {
             "apps": apps,
             "settings": settings,
@@ -62,16 +60,17 @@ class SparkTables:
             "stages": stages,
             "tasks": tasks,
             "executors": executors,
-            "cores": reduce_cores(tasks, executors, apps),
-            "blocks": blocks,
-            "memory": memory,
             "unrecognised": reduce_unrecognised(events),
+            "cores": cores.result(),
         }
+        # These are most of a large log, and the tables now have all that they said.
+        events.forget("task_started", "task_finished", "executor_task_started", "executor_task_finished")
+        del tasks["order"], tasks["exact"]
         self._frames = {"sources": sources_frame(events, reading)}
 
     def frame(self, name: str) -> pd.DataFrame:
         if name not in self._frames:
-            self._frames[name] = self.to_frame(name, self.tables[name])
+            self._frames[name] = self.to_frame(name, self.tables.get(name) or self._storage.result()[name])
         return self._frames[name]
 
     def to_frame(self, name: str, table: Table) -> pd.DataFrame:
@@ -84,3 +83,8 @@ class SparkTables:
     @cached_property
     def warnings(self) -> list[str]:
         return reading_warnings(self.events, self.reading) + gap_warnings(self.events, self.tables["apps"])
+
+
+def _slots_and_cores(events: Events, executors: Table, tasks: Table, settings: Table, apps: Table) -> Table:
+    add_slots(events, executors, tasks, settings)
+    return reduce_cores(tasks, executors, apps)

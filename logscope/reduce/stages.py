@@ -14,12 +14,12 @@ from logscope.reduce.arrays import (
     key,
     last_by,
     lookup,
-    loop,
     min_by,
     sort_order,
     stack,
 )
 from logscope.reduce.events import Events
+from logscope.schema.jit import loop
 from logscope.schema.nulls import NULL, Ints, Mask, coalesce, elapsed, minus
 from logscope.schema.tables import FAILED, RUNNING, SUCCEEDED
 

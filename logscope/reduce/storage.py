@@ -16,7 +16,6 @@ from logscope.reduce.arrays import (
     keep,
     key,
     lookup,
-    loop,
     max_by,
     min_by,
     sort_order,
@@ -24,23 +23,32 @@ from logscope.reduce.arrays import (
     take,
 )
 from logscope.reduce.block_changes import (
-    BLOCK_ID,
     DELETE,
     DROP,
     DROP_FROM_DISK,
     READING,
     STORE,
     STORE_ON_DISK,
-    block_changes,
+    BlockIds,
+    logged_changes,
+    with_silent_removals,
 )
 from logscope.reduce.events import Events
+from logscope.schema.jit import loop
 from logscope.schema.nulls import NULL, Ints, Mask, coalesce, has_nulls, minus, nulls, pick, plus
 
 _FREE_MEANS_USED: Final = r"^1\.6\.[012]\b"
 
 
-def reduce_storage(events: Events, executors: Table, apps: Table) -> tuple[Table, Table]:
-    changes = block_changes(events, executors)
+def read_blocks(events: Events) -> tuple[Table, BlockIds]:
+    """The part of the work that needs no other table."""
+    changes = logged_changes(events)
+    return changes, BlockIds(events.strings, changes["block_id"])
+
+
+def reduce_storage(events: Events, read: tuple[Table, BlockIds], executors: Table, apps: Table) -> dict[str, Table]:
+    changes, block_ids = read
+    changes = with_silent_removals(events, changes, block_ids, executors)
     jvms = key(changes["app"], changes["jvm"])
     capacities = _capacities(events, changes, jvms)
     exact = changes.pop("used_bytes")
@@ -58,7 +66,7 @@ def reduce_storage(events: Events, executors: Table, apps: Table) -> tuple[Table
     firsts = first_by(stays, np.arange(len(stays)), count)
     blocks = {name: changes[name][firsts] for name in ("app", "block_id", "source", "line")}
     blocks |= {"executor_id": changes["jvm"][firsts], "added": changes["time"][firsts]}
-    blocks |= events.strings.numbers(blocks["block_id"], BLOCK_ID)
+    blocks |= block_ids.numbers(blocks["block_id"])
     for name, change in (("memory_bytes", STORE), ("disk_bytes", STORE_ON_DISK)):
         blocks[name] = max_by(np.where(changes["change"] == change, stays, -1), changes["size_bytes"], count)
     blocks["removed"] = max_by(np.where(closes, stays, -1), changes["time"], count)
@@ -66,7 +74,9 @@ def reduce_storage(events: Events, executors: Table, apps: Table) -> tuple[Table
     index = Index(jvms)
     owners = index.find(jvms)
     first_seen = pick(min_by(owners, changes["order"], len(index)), owners[moved])
-    return keep(blocks, sort_order(changes["order"][firsts])), keep(memory, sort_order(first_seen))
+    first_orders = changes["order"][firsts]
+    changes.clear()
+    return {"blocks": keep(blocks, sort_order(first_orders)), "memory": keep(memory, sort_order(first_seen))}
 
 
 def _capacities(events: Events, changes: Table, jvms: Ints) -> Ints:

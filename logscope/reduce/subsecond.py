@@ -5,15 +5,16 @@ Spark's default layout has whole seconds, which would stack every short task of 
 
 import numpy as np
 
-from logscope.reduce.arrays import count_by, key, latest_before, lookup, loop, search
+from logscope.reduce.arrays import count_by, key, latest_before, lookup, search
 from logscope.reduce.events import Events
 from logscope.reduce.rows import Rows
+from logscope.schema.jit import loop
 from logscope.schema.nulls import NULL, Ints, pick
 
 
 def refine_times(events: Events) -> None:
     def driver_rows(*kinds: str) -> Rows:
-        rows = events.of(*kinds)
+        rows = events.of(*kinds).keeping("time")
         return rows.where((rows["in_driver"] == 1) & (rows["time"] != NULL))
 
     task_starts, task_ends = driver_rows("task_started"), driver_rows("task_finished")
@@ -21,7 +22,8 @@ def refine_times(events: Events) -> None:
     job_starts, job_ends = driver_rows("job_requested"), driver_rows("job_finished")
     segments = len(events.segments)
     precise = sum(
-        count_by(rows["segment"], rows["time"] % 1000 != 0, segments) for rows in (task_ends, stage_ends, job_ends)
+        count_by(rows["segment"], rows["time"] // 1000 * 1000 != rows["time"], segments)
+        for rows in (task_ends, stage_ends, job_ends)
     )
     if not np.any((precise == 0) & (events.by_segment["in_driver"] == 1)):
         return

@@ -4,8 +4,9 @@ from typing import Final
 
 import numpy as np
 
-from logscope.reduce.arrays import Index, Table, count_by, first_by, key, loop, max_by, min_by, stack, take
+from logscope.reduce.arrays import Index, Table, count_by, first_by, key, max_by, min_by, stack, take
 from logscope.reduce.events import Events
+from logscope.schema.jit import loop
 from logscope.schema.nulls import NULL, Ints, Mask, coalesce, minus, nulls, pick
 
 IO_KINDS: Final = ("input_split", "shuffle_read", "spill")

@@ -4,10 +4,10 @@ from typing import Final
 
 import numpy as np
 
-from logscope.reduce.arrays import Index, Table, attempt_key, dense, first_by, key, latest_before, lookup
+from logscope.reduce.arrays import Index, Table, attempt_key, dense, first_by, is_identity, key, latest_before, lookup
 from logscope.reduce.events import Events
 from logscope.reduce.rows import Rows
-from logscope.schema.nulls import NULL, Ints, coalesce, elapsed, minus, nulls, pick, plus
+from logscope.schema.nulls import NULL, Ints, coalesce, elapsed, has_nulls, minus, pick, plus
 from logscope.schema.tables import FAILED, KILLED, RUNNING, SUCCEEDED
 
 _IDENTITY: Final = ("stage_id", "stage_attempt", "task_index", "attempt")
@@ -24,12 +24,13 @@ class _Lines:
     """The first line of some kinds for each task."""
 
     def __init__(self, index: Index, rows: Rows, keys: Ints) -> None:
-        self._rows, self._count = rows, len(index)
+        self._rows = rows
         self.places = first_by(index.find(keys), np.arange(len(rows)), len(index))
         self.found = self.places != NULL
+        self.is_empty, self._is_in_order = not len(rows), len(rows) == len(index) and is_identity(self.places)
 
     def __getitem__(self, name: str) -> Ints:
-        return pick(self._rows[name], self.places)
+        return self._rows[name] if self._is_in_order else pick(self._rows[name], self.places)
 
 
 def reduce_tasks(events: Events) -> Table:
@@ -48,16 +49,18 @@ def reduce_tasks(events: Events) -> Table:
     del keys
 
     def first_known(name: str, among: list[_Lines]) -> Ints:
-        values = nulls(len(index))
-        for told in among:
-            if (told.found & (values == NULL)).any():
+        first, *others = [told for told in among if not told.is_empty] or among[:1]
+        values = first[name]
+        for told in others:
+            if has_nulls(values) and (told.found & (values == NULL)).any():
                 values = coalesce(values, told[name])
         return values
 
     tasks: Table = {"app": index.groups, "task_id": index.ids}
     tasks |= {name: first_known(name, lines) for name in _IDENTITY}
     tasks |= {name: first_known(name, lines[:4]) for name in ("partition", "host", "locality", "executor_id")}
-    tasks["executor_id"] = coalesce(tasks["executor_id"], first_known("jvm", lines[4:]))
+    if has_nulls(tasks["executor_id"]):
+        tasks["executor_id"] = coalesce(tasks["executor_id"], first_known("jvm", lines[4:]))
 
     driver_covers = exact_start.found | exact_end.found | start.found | end.found
     status = coalesce(_driver_status(events, exact_end), _driver_status(events, end))
@@ -68,8 +71,10 @@ def reduce_tasks(events: Events) -> Table:
     ended = np.where(status == RUNNING, NULL, first_known("time", [exact_end, end, executor_end]))
     printed = first_known("duration_ms", [exact_end, end])
     printed[printed < 0] = NULL
-    tasks["start"] = coalesce(first_known("time", [exact_start]), minus(exact_end["time"], printed), start["time"])
-    tasks["start"] = coalesce(tasks["start"], minus(ended, printed), executor_start["time"])
+    started = start["time"]
+    if not (exact_start.is_empty and exact_end.is_empty):
+        started = coalesce(exact_start["time"], minus(exact_end["time"], printed), started)
+    tasks["start"] = coalesce(started, minus(ended, printed), executor_start["time"]) if has_nulls(started) else started
     tasks["duration_ms"] = coalesce(printed, elapsed(tasks["start"], ended))
     tasks["end"] = coalesce(plus(tasks["start"], tasks["duration_ms"]), np.where(tasks["start"] == NULL, ended, NULL))
 
@@ -90,7 +95,7 @@ def reduce_tasks(events: Events) -> Table:
 def _task_ids(rows: Rows, starts: Rows) -> Ints:
     """Before Spark 3.1, the line for a late success names its task without the TID."""
     task_ids = rows["task_id"]
-    if (task_ids != NULL).all():
+    if not has_nulls(task_ids):
         return task_ids
     numbers = dense(*(np.concatenate([starts[name], rows[name]]) for name in ("app", *_IDENTITY)))
     return coalesce(task_ids, lookup(numbers[: len(starts)], starts["task_id"], numbers[len(starts) :]))

@@ -23,11 +23,11 @@ NOTE_BUDGET_BYTES: Final = 100 << 20
 _SUSPICIOUS: Final = r"Error|Exception|ERROR|Traceback|Killed|Segmentation fault|Aborted|FAILED|[Ff]atal"
 
 
-def typed_fields(records: Records, kind: int, rows: Ints, *, as_codes: bool = False) -> dict[str, Column]:
+def typed_fields(records: Records, kind: int, rows: Ints) -> dict[str, Column]:
     storage = records.grammar.kinds[kind].fields
     return {
         name: parse_floats(column) if storage[name] == "float" else column
-        for name, column in records.fields(kind, rows, as_codes=as_codes).items()
+        for name, column in records.fields(kind, rows).items()
     }
 
 
@@ -50,17 +50,18 @@ class Collector:
                 "time": records.time[rows],
             }
 
+        packed, texts = records.engine.pack(records, position)
+        self._store.add_packed(packed, texts)
+        done = {one.kind for one in packed}
         for index, rows in records.rows_by_kind.items():
             kind = records.grammar.kinds[index]
             self.understood_anything |= kind.origin != "wrappers"
-            if not kind.routine:
+            if not kind.routine and kind.name not in done:
                 header = {
-                    name: records.header(RANK, rows)
-                    if name == "rank"
-                    else records.encode(records.header(HEADER_FIELDS[name], rows))
+                    name: (records.header if name == "rank" else records.header_text)(HEADER_FIELDS[name], rows)
                     for name in kind.header
                 }
-                self._store.add(kind.name, header | typed_fields(records, index, rows, as_codes=True) | place(rows))
+                self._store.add(kind.name, header | typed_fields(records, index, rows) | place(rows))
         self._store.add(TICK, place(_ticks(records)))
         if len(rows := self._note_rows(records)):
             message, trace = records.first_lines(rows), records.continuations(rows)
@@ -77,31 +78,40 @@ class Collector:
             [kind.multiline and not kind.routine and kind.origin != "wrappers" for kind in kinds] + [False]
         )
         routine = np.array([kind.routine for kind in kinds] + [False])
-        kind = np.maximum(records.kind, -1)
-        wanted = telling[kind] | ((records.level >= WARN) & ~routine[kind])
-        doubtful = np.flatnonzero(~wanted & ((records.length > 1) | (kind < 0)))
-        wanted[doubtful] = as_mask(pc.match_substring_regex(records.messages(doubtful), _SUSPICIOUS))
+        possible = (records.level >= WARN) | (records.length > 1) | (records.kind == NULL)
+        for index in filter(telling.__getitem__, records.rows_by_kind):
+            possible[records.rows_by_kind[index]] = True
+        rows = np.flatnonzero(possible)
+        kind, level = np.maximum(records.kind[rows], -1), records.level[rows]
+        wanted = telling[kind] | ((level >= WARN) & ~routine[kind])
+        if (doubtful := ~wanted & ((records.length[rows] > 1) | (kind < 0))).any():
+            wanted[doubtful] = as_mask(pc.match_substring_regex(records.messages(rows[doubtful]), _SUSPICIOUS))
         if self._note_bytes > NOTE_BUDGET_BYTES:
-            kept = (telling[kind] | (records.level >= ERROR)) & (self._note_bytes <= 2 * NOTE_BUDGET_BYTES)
+            kept = (telling[kind] | (level >= ERROR)) & (self._note_bytes <= 2 * NOTE_BUDGET_BYTES)
             self.dropped_notes += int((wanted & ~kept).sum())
             wanted &= kept
-        return np.flatnonzero(wanted)
+        return rows[wanted]
 
     def _count(self, records: Records) -> None:
-        zones = records.header(ZONE)
-        single = records.source.min() == records.source.max()
-        order = np.arange(len(records)) if single else np.argsort(records.source, kind="stable")
-        for rows in [order] if single else np.split(order, np.flatnonzero(np.diff(records.source[order])) + 1):
-            source = self._sources[records.source[rows[0]]]
-            part = slice(None) if single else rows
-            source.records += len(rows)
-            source.recognised += int((records.kind[part] != NULL).sum())
-            levels = np.append(records.level[part], source.lowest_level)
-            source.lowest_level = int(levels[levels != NULL].min()) if levels.max() != NULL else NULL
-            if source.zone_minutes == NULL and zones[part].max() != NULL:
-                source.zone_minutes = int(zones[part][zones[part] != NULL][0])
+        if records.source.min() == records.source.max():
+            parts: list[Ints | slice] = [slice(None)]
+        else:
+            order = np.argsort(records.source, kind="stable")
+            parts = [*np.split(order, np.flatnonzero(np.diff(records.source[order])) + 1)]
+        for part in parts:
+            source, kinds = self._sources[records.source[part][0]], records.kind[part]
+            source.records += len(kinds)
+            source.recognised += int(np.count_nonzero(kinds != NULL))
+            # Seen without a sign, NULL is above every level.
+            levels = np.array(
+                [records.level[part].view(np.uint64).min(), np.int64(source.lowest_level).view(np.uint64)]
+            )
+            source.lowest_level = int(levels.min().view(np.int64))
+            if source.zone_minutes == NULL and (zones := records.header(ZONE, part)).max() != NULL:
+                source.zone_minutes = int(zones[zones != NULL][0])
 
 
 def _ticks(records: Records) -> Ints:
-    changes = (np.diff(records.time // 1000) != 0) | (np.diff(records.source) != 0)
+    seconds = records.time // 1000
+    changes = (seconds[1:] != seconds[:-1]) | (records.source[1:] != records.source[:-1])
     return np.flatnonzero(np.append(True, changes) | np.append(changes, True))

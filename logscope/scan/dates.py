@@ -22,7 +22,10 @@ class DateFiller:
         self._previous = NULL
 
     def fill(self, times: Ints) -> Ints:
-        rows = np.flatnonzero(times != NULL)
+        if len(times) and times.min() >= 0:
+            self._previous = int(times[-1])
+            return times
+        times, rows = times.copy(), np.flatnonzero(times != NULL)
         if not len(rows):
             return times
         known = times[rows]

@@ -8,6 +8,7 @@ import numpy as np
 from logscope.schema.nulls import Ints
 
 _NEWLINE, _RETURN = b"\n\r"
+SHORT_LINE_BYTES = 16  # no ordinary log has a lower average
 
 
 @dataclass
@@ -27,20 +28,19 @@ class Lines:
         )
 
 
-def find_newlines(data: bytes) -> Ints:
-    return np.flatnonzero(np.frombuffer(data, dtype=np.uint8) == _NEWLINE)
-
-
-def split_lines(data: bytes, newlines_of: Callable[[bytes], Ints] = find_newlines) -> Lines:
-    """A lone carriage return also ends a line, but only newlines are counted, so numbers agree with `grep -n`."""
+def find_breaks(data: bytes) -> Ints:
     view = np.frombuffer(data, dtype=np.uint8)
+    return np.flatnonzero((view == _NEWLINE) | (view == _RETURN))
+
+
+def split_lines(data: bytes, breaks_of: Callable[[bytes], Ints] = find_breaks) -> Lines:
+    """A lone carriage return also ends a line, but only newlines are counted, so numbers agree with `grep -n`."""
+    view, breaks = np.frombuffer(data, dtype=np.uint8), breaks_of(data)
+    edges = np.concatenate([[-1], breaks, [len(data)]])
+    starts, ends = edges[:-1] + 1, edges[1:]
     if b"\r" not in data:
-        breaks = newlines_of(data)
-        starts, ends = np.append(0, breaks + 1), np.append(breaks, len(data))
         numbers, newlines = np.arange(len(starts)), len(breaks)
     else:
-        breaks = np.flatnonzero((view == _NEWLINE) | (view == _RETURN))
-        starts, ends = np.append(0, breaks + 1), np.append(breaks, len(data))
         numbers = np.append(0, np.cumsum(view[breaks] == _NEWLINE))
         newlines = int(numbers[-1])
         # What lies between a line's text and its newline, as in CRLF, is no line.

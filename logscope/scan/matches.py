@@ -1,9 +1,8 @@
 """What an engine returns: one row of integers a line, and the fields of the lines that matched a template."""
 
 from dataclasses import dataclass
-from typing import Final, Protocol
+from typing import Final
 
-from logscope.scan.strings import Coded
 from logscope.schema.nulls import Ints
 
 # The columns of Matches.lines. Text is a span of the chunk, packed by `span`; what a line lacks is NULL.
@@ -25,16 +24,10 @@ def span(start: int, end: int) -> int:
 
 @dataclass
 class Matches:
-    lines: Ints  # stored by columns
+    columns: Ints  # a row for each of COLUMNS, perhaps with room to spare
     values: Ints
+    count: int
 
-
-class Engine(Protocol):
-    def match(self, data: bytes, starts: Ints, ends: Ints) -> Matches:
-        """Matches the lines `data[starts[i]:ends[i]]`, each on its own."""
-
-    def newlines(self, data: bytes) -> Ints:
-        """Where they are."""
-
-    def encode(self, data: bytes, spans: Ints) -> Coded:
-        """The texts of some spans, numbered in order of appearance."""
+    @property
+    def lines(self) -> Ints:
+        return self.columns[:, : self.count].T

@@ -1,7 +1,9 @@
 """A chunk's lines, matched and grouped into records: a first line and the lines that continue it."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +12,10 @@ import pyarrow.compute as pc
 from logscope.scan.fields import WARN
 from logscope.scan.grammar import Grammar
 from logscope.scan.lines import Lines, split_lines
-from logscope.scan.matches import BODY, END, KIND, LEVEL, LOGGER, MESSAGE, RANK, STREAM, VALUES, Engine, Matches
+from logscope.scan.matches import BODY, END, KIND, LEVEL, LOGGER, MESSAGE, RANK, STREAM, VALUES, Matches
+from logscope.scan.packed import PackedKind
 from logscope.scan.regex_engine import match_pattern
-from logscope.scan.strings import Arrow, Coded, as_ints, as_mask, gather, gather_spans
+from logscope.scan.strings import Arrow, as_ints, as_mask, gather, gather_spans
 from logscope.schema.nulls import NULL, Ints, Mask
 
 # A record that starts after a progress bar, a shell prompt or a line that was cut off.
@@ -27,8 +30,23 @@ _FALSE_LOGGER = (
     r"(?i)^(?:[\w.-]*(?:loss|acc|accuracy)|epoch|step|global_step|iter|iteration|batch|lr): +[-+\[]?(?:\d|nan|inf)"
     r"|^(?:train|training|val|valid|validation|eval|evaluation|test): .*loss"
 )
+_FALSE_LOGGER_NAME = re.compile(rb"(?i)loss|acc|epoch|step|iter|batch|^lr|train|val|test")  # a quicker first test
 # The end of a line that says a traceback follows.
 _ANNOUNCES_TRACE = (b"Exception:", b"Error:", b"occurred:", b"following exception:", b"below.", b"Exception in worker:")
+
+
+class Engine(Protocol):
+    def breaks(self, data: bytes) -> Ints:
+        """Where the line feeds and carriage returns are."""
+
+    def match(self, data: bytes, starts: Ints, ends: Ints) -> Matches:
+        """Matches the lines `data[starts[i]:ends[i]]`, each on its own."""
+
+    def sort_by_kind(self, kinds: Ints) -> tuple[Ints, Ints]:
+        """The stable order of the rows, those with no kind first, and where each kind starts in it."""
+
+    def pack(self, records: "Records", position: int) -> tuple[list[PackedKind], Arrow]:
+        """The events of those kinds that it can pack for the store by itself, and their distinct texts."""
 
 
 @dataclass
@@ -44,9 +62,14 @@ class Records:
     line: Ints
     newlines: int
     numbers: Ints  # of every line, within the chunk
+    by_kind: tuple[Ints, Ints] = field(init=False)
     # Set by the scanner, since they depend on the chunks before this one.
     time: Ints = field(init=False)
     source: Ints = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._is_line_by_line = len(self) == self.matches.count and bool((self.first[1:] > self.first[:-1]).all())
+        self.by_kind = self.engine.sort_by_kind(self.kind)
 
     def __len__(self) -> int:
         return len(self.first)
@@ -61,13 +84,12 @@ class Records:
 
     @cached_property
     def rows_by_kind(self) -> dict[int, Ints]:
-        codes = np.maximum(self.kind, -1).astype(np.int16)
-        order = np.argsort(codes, kind="stable")
-        bounds = np.searchsorted(codes[order], np.arange(len(self.grammar.kinds) + 1))
+        order, bounds = self.by_kind
         return {int(kind): order[bounds[kind] : bounds[kind + 1]] for kind in np.flatnonzero(np.diff(bounds))}
 
     def header(self, column: int, rows: Ints | slice = slice(None)) -> Ints:
-        return self.matches.lines[:, column].take(self.first[rows])
+        whole = self.matches.lines[:, column]
+        return whole[rows] if self._is_line_by_line else whole.take(self.first[rows])
 
     def header_text(self, column: int, rows: Ints | slice = slice(None)) -> Arrow:
         return gather_spans(self.data, self.header(column, rows))
@@ -76,19 +98,13 @@ class Records:
         names = pa.array([*(kind.name for kind in self.grammar.kinds), "other"], pa.large_string())
         return names.take(np.where(self.kind[rows] == NULL, len(names) - 1, self.kind[rows]))
 
-    def encode(self, spans: Ints) -> Coded:
-        return self.engine.encode(self.data, spans)
-
-    def fields(self, kind: int, rows: Ints, *, as_codes: bool = False) -> dict[str, Arrow]:
+    def fields(self, kind: int, rows: Ints) -> dict[str, Arrow]:
         """Each field of these records, which are all of one kind: integers as numpy arrays, the rest as binary."""
         offsets = self.header(VALUES, rows)
         columns: dict[str, Arrow] = {}
         for slot, (name, storage) in enumerate(self.grammar.kinds[kind].fields.items()):
             values = self.matches.values[slot:].take(offsets)
-            if storage == "text" and as_codes:
-                columns[name] = self.encode(values)
-            else:
-                columns[name] = values if storage == "int" else gather_spans(self.data, values)
+            columns[name] = values if storage == "int" else gather_spans(self.data, values)
         return columns
 
     def first_lines(self, rows: Ints) -> Arrow:
@@ -120,7 +136,7 @@ class Records:
 
 def scan_chunk(data: bytes, grammar: Grammar, engine: Engine) -> Records:
     """Needs nothing from other chunks, so chunks can be scanned in parallel."""
-    lines = split_lines(data, engine.newlines)
+    lines = split_lines(data, engine.breaks)
     matches = engine.match(data, lines.starts, lines.ends)
     if cut := _cut_before_mid_line_records(data, grammar, lines, matches):
         lines, matches = cut, engine.match(data, cut.starts, cut.ends)
@@ -128,12 +144,11 @@ def scan_chunk(data: bytes, grammar: Grammar, engine: Engine) -> Records:
     lanes = _lanes(data, matches)
     order = None if lanes is None else np.argsort(lanes, kind="stable")
     if lanes is not None and order is not None:
-        matches, lanes = Matches(matches.lines.T.take(order, axis=1).T, matches.values), lanes[order]
+        matches, lanes = Matches(matches.columns.take(order, axis=1), matches.values, len(order)), lanes[order]
     first, length = _group(data, grammar, matches.lines, lanes)
     if order is None:
-        return Records(
-            data, grammar, engine, matches, first, length, lines.numbers[first], lines.newlines, lines.numbers
-        )
+        line = lines.numbers if len(first) == matches.count else lines.numbers[first]
+        return Records(data, grammar, engine, matches, first, length, line, lines.newlines, lines.numbers)
     in_file_order = np.argsort(order[first])
     first, length = first[in_file_order], length[in_file_order]
     numbers = lines.numbers[order]
@@ -149,17 +164,20 @@ def _unindented(data: bytes, lines: Ints, rows: Ints) -> Mask:
 
 
 def _cut_before_mid_line_records(data: bytes, grammar: Grammar, lines: Lines, matches: Matches) -> Lines | None:
-    kinds = np.maximum(matches.lines[:, KIND], -1)
-    is_bar = np.array([kind.role == "progress" or kind.name == "progress_bar" for kind in grammar.kinds] + [False])
-    rows = np.flatnonzero(np.append(is_bar[:-1], True)[kinds])
-    rows = rows[is_bar[kinds[rows]] | _unindented(data, matches.lines, rows)]
+    kinds = matches.lines[:, KIND]
+    is_bar = np.array([kind.role == "progress" or kind.name == "progress_bar" for kind in grammar.kinds])
+    rows = np.flatnonzero(is_bar.take(kinds, mode="clip") | (kinds == NULL))
+    rows = rows[(kinds[rows] != NULL) | _unindented(data, matches.lines, rows)]
     starts = matches.lines[rows, MESSAGE]
     texts = gather(data, starts, matches.lines[rows, END])
     found = as_ints(pc.find_substring_regex(texts, _MID_LINE_START))
     # "PythonException: Traceback ..." quotes a traceback; only after a bar or a prompt does one start.
     before = np.frombuffer(data, dtype=np.uint8)[np.maximum(starts + found - 1, 0)]
-    quoted = ~as_mask(pc.match_substring_regex(texts, r"\d:\d\d:\d\d|End of LogType")) & (before != ord("]"))
-    starts_record = (found >= 0) & (starts + found > matches.lines[rows, BODY]) & ~quoted
+    starts_record = (found >= 0) & (starts + found > matches.lines[rows, BODY])
+    if (doubtful := starts_record & (before != ord("]"))).any():
+        starts_record[doubtful] = as_mask(
+            pc.match_substring_regex(texts.filter(doubtful), r"\d:\d\d:\d\d|End of LogType")
+        )
     if len(bars := np.flatnonzero(kinds[rows] == grammar.kind_ids["tqdm_progress"])):
         bar_ends = as_ints(
             pc.binary_length(pc.struct_field(pc.extract_regex(texts.take(bars), _BEFORE_OUTPUT_AFTER_BAR), 0))
@@ -197,6 +215,10 @@ def _apply_patterns(data: bytes, grammar: Grammar, matches: Matches) -> None:
 def _undo_false_loggers(data: bytes, lines: Ints, rows: Ints) -> None:
     rows = rows[lines[rows, LOGGER] != NULL]
     rows = rows[(lines[rows, LOGGER] & 0xFFFFFFFF) + len(": ") == lines[rows, MESSAGE]]
+    loggers = gather_spans(data, lines[rows, LOGGER]).dictionary_encode()
+    suspects = np.array([bool(_FALSE_LOGGER_NAME.search(name)) for name in loggers.dictionary.to_pylist()], np.bool_)
+    if not len(rows := rows[suspects[as_ints(loggers.indices)]]):
+        return
     starts = lines[rows, LOGGER] >> 32
     false = as_mask(pc.match_substring_regex(gather(data, starts, lines[rows, END]), _FALSE_LOGGER))
     lines[rows[false], MESSAGE], lines[rows[false], LOGGER] = starts[false], NULL

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import cache, lru_cache, partial
 
 import numpy as np
+import pyarrow as pa
 import regex
 
 from logscope.scan import fields
 from logscope.scan.grammar import Grammar, HeadRule, PatternRule
-from logscope.scan.lines import find_newlines
+from logscope.scan.lines import find_breaks
 from logscope.scan.matches import (
     BODY,
     COLUMNS,
@@ -21,8 +22,9 @@ from logscope.scan.matches import (
     Matches,
     span,
 )
+from logscope.scan.packed import PackedKind
 from logscope.scan.prefixes import possible_starts
-from logscope.scan.strings import Coded, coded, gather_spans
+from logscope.scan.strings import Arrow
 from logscope.scan.template import Field, OptionalPart, Part, Template
 from logscope.scan.timestamps import TimeReader, time_reader
 from logscope.schema.errors import LogscopeError
@@ -55,13 +57,18 @@ class RegexEngine:
             self.match_line(data, start, end, values) for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
         ]
         lines = np.array(rows, dtype=np.int64).reshape(-1, COLUMNS)
-        return Matches(np.asfortranarray(lines), np.array(values, dtype=np.int64))
+        return Matches(np.ascontiguousarray(lines.T), np.array(values, dtype=np.int64), len(lines))
 
-    def newlines(self, data: bytes) -> Ints:
-        return find_newlines(data)
+    def breaks(self, data: bytes) -> Ints:
+        return find_breaks(data)
 
-    def encode(self, data: bytes, spans: Ints) -> Coded:
-        return coded(gather_spans(data, spans))
+    def sort_by_kind(self, kinds: Ints) -> tuple[Ints, Ints]:
+        codes = np.maximum(kinds, -1).astype(np.int16)
+        order = np.argsort(codes, kind="stable")
+        return order, np.searchsorted(codes[order], np.arange(len(self._grammar.kinds) + 1))
+
+    def pack(self, records: object, position: int) -> tuple[list[PackedKind], Arrow]:
+        return [], pa.array([], pa.large_binary())
 
     def match_line(self, data: bytes, at: int, end: int, values: list[int]) -> list[int]:
         """One row of Matches.lines. The line's fields are appended to `values`."""

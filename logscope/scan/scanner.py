@@ -9,8 +9,9 @@ from typing import Any, Final, Literal
 from logscope.scan.dates import DateFiller
 from logscope.scan.grammar import Grammar
 from logscope.scan.infer import HEAD_BYTES, Dialect, infer_dialect
-from logscope.scan.matches import BODY, KIND, MESSAGE, TIME, WRAPPER_TIME, Engine
-from logscope.scan.records import Records, scan_chunk
+from logscope.scan.lines import SHORT_LINE_BYTES
+from logscope.scan.matches import BODY, KIND, MESSAGE, TIME, WRAPPER_TIME
+from logscope.scan.records import Engine, Records, scan_chunk
 from logscope.scan.regex_engine import RegexEngine
 from logscope.scan.sources import SourceTracker
 from logscope.schema.machine import usable_cores
@@ -24,7 +25,7 @@ NUMBA_FROM_BYTES: Final = 8 << 20
 MAX_RECORD_BYTES: Final = 4 << 20
 # A line costs about 200 bytes however short it is, so a flood of short ones is scanned in smaller pieces.
 _DENSE_PIECE_BYTES: Final = 512 << 10
-_SHORT_LINE_BYTES: Final = 16
+_UNCOPIED_BYTES: Final = 2 << 20
 _LINES_SEARCHED_FOR_A_CUT: Final = 2000
 _THREADS: Final = min(8, usable_cores())
 
@@ -46,7 +47,7 @@ class Engines:
         key = (grammar, self.compiled)
         if key not in self._made:
             if self.compiled:
-                from logscope.scan.numba_engine import NumbaEngine
+                from logscope.scan.compiled.engine import NumbaEngine
 
                 self._made[key] = NumbaEngine(grammar)
             else:
@@ -56,7 +57,7 @@ class Engines:
 
 def _has_short_lines(data: bytes) -> bool:
     sample = data[::509]  # a prime, so that lines of one length cannot hide their ends
-    return (sample.count(b"\n") + sample.count(b"\r")) * _SHORT_LINE_BYTES > len(sample)
+    return (sample.count(b"\n") + sample.count(b"\r")) * SHORT_LINE_BYTES > len(sample)
 
 
 class Scanner:
@@ -101,6 +102,15 @@ class Scanner:
             yield from self._feed(data, dialect, MAX_RECORD_BYTES)
 
     def _feed(self, data: bytes, dialect: Dialect, longest_record: int) -> Iterator[Records]:
+        whole_lines = data.endswith(b"\n") and self._pending[-1:] in (b"", b"\n")
+        if whole_lines and len(data) >= _UNCOPIED_BYTES and self._starts_record(data, 0, dialect):
+            # Holding back the whole piece, and not only its last record, spares copying it.
+            complete, self._pending = self._pending, data
+            yield from self._submit(complete, dialect) if complete else ()
+            return
+        if len(self._pending) >= _UNCOPIED_BYTES and (cut := self._last_record_start(self._pending, dialect)):
+            complete, self._pending = self._pending[:cut], self._pending[cut:]
+            yield from self._submit(complete, dialect)
         cut = self._last_record_start(data, dialect)
         if not cut and len(self._pending) + len(data) > longest_record:
             cut = data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1 or len(data)
@@ -127,17 +137,19 @@ class Scanner:
         return self.dialect
 
     @staticmethod
-    def _last_record_start(data: bytes, dialect: Dialect) -> int:
-        """Where the last whole line that surely starts a record begins, or 0."""
-        traceback = dialect.grammar.kind_ids["python_traceback"]
+    def _starts_record(data: bytes, start: int, dialect: Dialect) -> bool:
+        """Whether the whole line that begins here surely does."""
+        end = data.find(b"\n", start)
+        soft_end = data.find(b"\r", start, end)
+        row = dialect.engine.match_line(data, start, end if soft_end < 0 else soft_end, [])
+        return row[MESSAGE] > row[BODY] or row[KIND] not in (NULL, dialect.grammar.kind_ids["python_traceback"])
+
+    def _last_record_start(self, data: bytes, dialect: Dialect) -> int:
+        """Where the last whole line that starts a record begins, or 0."""
         end = data.rfind(b"\n")
         for _ in range(_LINES_SEARCHED_FOR_A_CUT):
             start = data.rfind(b"\n", 0, max(end, 0)) + 1
-            if not start:
-                break
-            soft_end = data.find(b"\r", start, end)
-            row = dialect.engine.match_line(data, start, end if soft_end < 0 else soft_end, [])
-            if row[MESSAGE] > row[BODY] or row[KIND] not in (NULL, traceback):
+            if not start or self._starts_record(data, start, dialect):
                 return start
             end = start - 1
         return 0
@@ -153,7 +165,7 @@ class Scanner:
             yield self._place(self._in_flight.popleft().result(), dialect)
 
     def _place(self, records: Records, dialect: Dialect) -> Records:
-        records.line += self._next_line
+        records.line = records.line + self._next_line
         self._next_line += records.newlines
         records.time = self._dates.fill(records.header(WRAPPER_TIME if dialect.uses_wrapper_time else TIME))
         records.source = self._sources.assign(records)

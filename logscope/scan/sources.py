@@ -32,15 +32,18 @@ class SourceTracker:
         self._container = self._section = self._section_form = ""
 
     def assign(self, records: Records) -> Ints:
+        headings, has_streams = self._headings(records), records.header(STREAM).max(initial=NULL) != NULL
+        if len(records) and not headings and not has_streams:
+            return np.full(len(records), self._source(""))
         streams = np.zeros(len(records), dtype=np.int64)
         stream_names = [""]
-        if len(records) and records.header(STREAM).max() != NULL:
+        if has_streams:
             encoded = records.header_text(STREAM).dictionary_encode()
             streams = np.maximum(as_ints(encoded.indices), -1) + 1
             stream_names += [decode(name) for name in encoded.dictionary.to_pylist()]
         sources = np.empty(len(records), dtype=np.int64)
         start = 0
-        for end, kind, name in [*self._headings(records), (len(records), "", "")]:
+        for end, kind, name in [*headings, (len(records), "", "")]:
             part = streams[start:end]
             present, first_rows = np.unique(part, return_index=True) if len(stream_names) > 1 else (part[:1], part[:1])
             lookup = np.zeros(len(stream_names), dtype=np.int64)

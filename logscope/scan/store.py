@@ -1,68 +1,51 @@
 """Keeps the events that the reducers need, as packed integer columns: no Python object per line."""
 
+import copy
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from logscope.scan import packed
+from logscope.scan.packed import PackedKind
 from logscope.scan.plausible import BOUNDS
-from logscope.scan.strings import Arrow, Coded, StringPool, Strings, coded
-from logscope.schema.machine import release_memory
+from logscope.scan.strings import Arrow, StringPool, Strings, as_ints
 from logscope.schema.nulls import NULL, Ints, nulls
 
 Column = Ints | Arrow
 
 
-class _Packed(NamedTuple):
-    """Most columns vary little within a chunk, so each is kept as small offsets from its least value."""
-
-    offsets: NDArray[np.integer] | None  # None if all are equal
-    base: int
-    null_offset: int | None = None
-    texts: int | None = None  # for a column of text, how many codes follow `base`
-
-    def unpack_into(self, target: Ints, final_codes: Ints) -> None:
-        if self.offsets is None:
-            target[:] = self.base if self.texts is None else final_codes[self.base]
-        elif self.texts is not None:
-            np.append(final_codes[self.base : self.base + self.texts], NULL).take(self.offsets, out=target, mode="clip")
-        else:
-            np.add(self.offsets, self.base, out=target, dtype=np.int64)  # numpy 1 would add in the offsets' type
-            if self.null_offset is not None:
-                target[self.offsets == self.null_offset] = NULL
-
-
-def _pack(values: Ints, bound: int | None = None) -> _Packed | None:
-    """Values that are negative or reach the bound, if there is one, become unknown."""
-    low, high = int(values.min()), int(values.max())
-    if high == NULL:
-        return None
-    known = None if low != NULL else values != NULL
-    low = low if known is None else int(values.min(where=known, initial=high))
-    if bound and (low < 0 or high >= bound):
-        return _pack(np.where((values < 0) | (values >= bound), NULL, values))
-    if high - low >= 2**32 - 1:
-        return _Packed(np.array(values), 0)
-    if known is None and low == high:
-        return _Packed(None, low)
-    offsets = (values - low).astype(np.min_scalar_type(high - low + 1))
-    if known is None:
-        return _Packed(offsets, low)
-    offsets[~known] = high - low + 1
-    return _Packed(offsets, low, high - low + 1)
-
-
-class _Batch(NamedTuple):
-    rows: int
-    columns: dict[str, _Packed | None]
-
-
 def parse_floats(binary: Arrow) -> Arrow:
     return pc.replace_substring(binary.cast(pa.large_string()), ",", ".").cast(pa.float64())
+
+
+@dataclass
+class _Kind:
+    rows: int = 0
+    data: bytearray = field(default_factory=bytearray)
+    batches: list[tuple[dict[str, int], Ints]] = field(default_factory=list)  # each name's row among the pieces
+
+    @cached_property
+    def views(self) -> packed.Views:
+        return packed.views_of(self.data)
+
+    @cached_property
+    def _all_pieces(self) -> tuple[Ints, Ints]:
+        """Every batch's pieces, with the row of each batch's first."""
+        pieces = [pieces for _, pieces in self.batches]
+        return np.concatenate(pieces), np.cumsum([0, *map(len, pieces[:-1])])
+
+    def pieces(self, name: str) -> Ints:
+        """For a finished store. A batch that lacks the column has a piece of nothing but NULL."""
+        pieces, firsts = self._all_pieces
+        rows = np.array([names.get(name, -1) for names, _ in self.batches])
+        found = pieces[firsts + np.maximum(rows, 0)]
+        found[rows < 0, packed.START :] = 0, 0, NULL, True, False
+        return found
 
 
 class EventStore:
@@ -71,45 +54,67 @@ class EventStore:
     strings: Strings
 
     def __init__(self) -> None:
-        self._batches: dict[str, list[_Batch]] = defaultdict(list)
+        self._kinds: dict[str, _Kind] = defaultdict(_Kind)
         self._pool = StringPool()
         self._final_codes = nulls(0)
         self._forgotten: set[str] = set()
 
     def __deepcopy__(self, _: object) -> "EventStore":
-        """A copy can be finished while this one goes on. They share the batches, which never change."""
+        """A copy can be finished while this one goes on."""
         other = EventStore()
-        other._batches.update({kind: list(batches) for kind, batches in self._batches.items()})
+        for name, kind in self._kinds.items():
+            other._kinds[name] = _Kind(kind.rows, copy.copy(kind.data), list(kind.batches))
         other._pool = self._pool.copy()
         return other
 
-    def add(self, kind: str, columns: Mapping[str, Column | Coded]) -> None:
-        if rows := len(columns["position"]):
-            self._batches[kind].append(_Batch(rows, {name: self._packed(name, one) for name, one in columns.items()}))
+    def add(self, kind: str, columns: Mapping[str, Column]) -> None:
+        if len(columns["position"]):
+            own = self._kinds[kind]
+            pieces = [self._piece(column, BOUNDS.get(name, 0), own.data) for name, column in columns.items()]
+            own.batches.append(({name: row for row, name in enumerate(columns)}, np.array(pieces, dtype=np.int64)))
+            own.rows += len(columns["position"])
 
-    def _packed(self, name: str, column: Column | Coded) -> _Packed | None:
+    def _piece(self, column: Column, bound: int, out: bytearray) -> list[int]:
         if isinstance(column, np.ndarray):
-            return _pack(column, BOUNDS.get(name))
-        if not isinstance(column, Coded) and pa.types.is_floating(column.type):
+            return packed.pack(column, bound, out)
+        if pa.types.is_floating(column.type):
             # A float keeps its bits. NULL has those of -0.0, which adding 0.0 removes from the real values.
-            return _pack(np.array(pc.add(column, 0.0).fill_null(-0.0)).view(np.int64))
-        codes, texts = column if isinstance(column, Coded) else coded(column)
-        packed = _pack(codes)
-        return packed and packed._replace(base=self._pool.add(texts), texts=len(texts))
+            return packed.pack(np.array(pc.add(column, 0.0).fill_null(-0.0)).view(np.int64), 0, out)
+        encoded = column.dictionary_encode()
+        piece = packed.pack(as_ints(encoded.indices), 0, out)
+        if len(encoded.dictionary):
+            piece[packed.BASE], piece[packed.IS_TEXT] = self._pool.add(encoded.dictionary), True
+        return piece
+
+    def add_packed(self, kinds: Iterable[PackedKind], texts: Arrow) -> None:
+        first_code = self._pool.add(texts)
+        for kind, names, pieces, data in kinds:
+            own = self._kinds[kind]
+            pieces[:, packed.START] += len(own.data) - pieces[0, packed.START]
+            pieces[:, packed.BASE] += first_code * (pieces[:, packed.IS_TEXT] & (pieces[:, packed.BASE] != NULL))
+            own.data += data
+            own.batches.append((names, pieces))
+            own.rows += int(pieces[0, packed.ROWS])
 
     def finish(self, *, redacted: bool) -> None:
         self.strings, self._final_codes = self._pool.finish(redacted=redacted)
         self._pool = StringPool()
-        release_memory()
 
     def forget(self, kind: str) -> None:
         """Frees a kind's memory. Asking for it afterwards is a bug."""
-        self._batches.pop(kind, None)
+        self._kinds.pop(kind, None)
         self._forgotten.add(kind)
 
     def count(self, kind: str) -> int:
         assert kind not in self._forgotten, kind
-        return sum(batch.rows for batch in self._batches.get(kind, ()))
+        return self._kinds[kind].rows if kind in self._kinds else 0
+
+    def count_before(self, kind: str, position: int) -> int:
+        """Enough of a kind's first rows, in whole batches, to hold all that come before a position."""
+        if not self.count(kind):
+            return 0
+        pieces = self._kinds[kind].pieces("position")
+        return int(pieces[pieces[:, packed.BASE] < position, packed.ROWS].sum())
 
     def column(self, kind: str, name: str) -> Ints:
         values = np.empty(self.count(kind), dtype=np.int64)
@@ -117,10 +122,8 @@ class EventStore:
         return values
 
     def unpack_into(self, target: Ints, kind: str, name: str) -> None:
-        at = 0
-        for rows, columns in self._batches.get(kind, ()):
-            if (packed := columns.get(name)) is None:
-                target[at : at + rows] = NULL
-            else:
-                packed.unpack_into(target[at : at + rows], self._final_codes)
-            at += rows
+        """Fills the target with the column's first rows, which must be whole batches."""
+        if len(target):
+            pieces = self._kinds[kind].pieces(name)
+            pieces = pieces[: np.searchsorted(np.cumsum(pieces[:, packed.ROWS]), len(target), side="right")]
+            packed.unpack(target, pieces, self._kinds[kind].views, self._final_codes)

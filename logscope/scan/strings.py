@@ -1,21 +1,26 @@
 """Where bytes become strings: spans of a chunk are gathered, decoded and redacted, a column at a time."""
 
-from typing import Any, NamedTuple
+import threading
+from typing import Any, Final
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from logscope.scan.redact import HINT, redact
-from logscope.schema.nulls import NULL, Ints, Mask, nulls, pick
+from logscope.schema.nulls import NULL, Ints, Mask, has_nulls, nulls, pick
 from logscope.schema.text_files import decode
 
 Arrow = Any  # pyarrow has no type annotations
 
 
-def gather(data: bytes, starts: Ints, ends: Ints) -> Arrow:
+_MOST_DIGITS: Final = 9
+
+
+def gather(data: bytes | NDArray[np.uint8], starts: Ints, ends: Ints) -> Arrow:
     """`data[starts[i]:ends[i]]` as one binary array. The spans must not overlap."""
-    if (np.diff(starts) < 0).any():
+    if (starts[1:] < starts[:-1]).any():
         order = np.argsort(starts, kind="stable")
         return gather(data, starts[order], ends[order]).take(np.argsort(order))
     # Seen as an array whose items are alternately a span and the gap after it, the chunk needs no copy.
@@ -54,16 +59,25 @@ def to_strings(binary: Arrow, *, redacted: bool) -> Arrow:
     return pc.replace_with_mask(strings, suspect, cleaned.take(distinct.indices))
 
 
-class Coded(NamedTuple):
-    """A column of text: each row's place among the distinct texts, or NULL."""
-
-    codes: Ints
-    texts: Arrow
+def _offsets(texts: Arrow) -> Ints:
+    return np.frombuffer(texts.buffers()[1] or bytes(8), np.int64)[texts.offset :][: len(texts) + 1]
 
 
-def coded(binary: Arrow) -> Coded:
-    encoded = binary.dictionary_encode()
-    return Coded(as_ints(encoded.indices), encoded.dictionary)
+def _lengths(texts: Arrow) -> Ints:
+    return np.diff(_offsets(texts))
+
+
+def numbers_in(texts: Arrow) -> tuple[Ints, Ints]:
+    """Every run of up to nine digits in some texts: the row of its text, and its value."""
+    offsets, data = _offsets(texts), np.frombuffer(texts.buffers()[2] or b"", np.uint8)
+    is_digit = np.zeros(len(data) + 2, dtype=np.bool_)
+    is_digit[offsets[0] + 1 : offsets[-1] + 1] = data[offsets[0] : offsets[-1]] - np.uint8(ord("0")) < 10
+    goes_on = is_digit[1:] & is_digit[:-1]
+    goes_on[offsets] = False  # the next text's digits are another number
+    starts, ends = np.flatnonzero(is_digit[1:] > goes_on), np.flatnonzero(is_digit[:-1] > goes_on)
+    starts, ends = starts[ends - starts <= _MOST_DIGITS], ends[ends - starts <= _MOST_DIGITS]
+    counts = np.diff(np.searchsorted(starts, offsets))
+    return np.repeat(np.arange(len(texts)), counts), as_ints(gather(data, starts, ends).cast(pa.int64()))
 
 
 class StringPool:
@@ -96,6 +110,7 @@ class Strings:
     def __init__(self, texts: Arrow) -> None:
         self._texts = texts
         self._codes: dict[str, int] = {}
+        self._adding = threading.Lock()
 
     def __len__(self) -> int:
         return len(self._texts)
@@ -117,15 +132,20 @@ class Strings:
         return int(self.codes([text])[0]) if text not in self._codes else self._codes[text]
 
     def codes(self, texts: list[str | None]) -> Ints:
+        with self._adding:
+            return self._codes_of(texts)
+
+    def _codes_of(self, texts: list[str | None]) -> Ints:
         if new := list({text: None for text in texts if text is not None and text not in self._codes}):
             wanted = pa.array(new, pa.large_string())
-            places = as_ints(pc.index_in(self._texts, value_set=wanted))
+            # Their lengths rule out most texts, at far less than the cost of hashing them.
+            alike = np.flatnonzero(np.isin(_lengths(self._texts), _lengths(wanted), kind="table"))
+            places = as_ints(pc.index_in(self._texts.take(alike), value_set=wanted))
             found = np.flatnonzero(places != NULL)[::-1]
             codes = nulls(len(new))
-            codes[places[found]] = found
+            codes[places[found]] = alike[found]
             if (missing := codes == NULL).any():
-                codes[missing] = len(self._texts) + np.arange(missing.sum())
-                self._texts = pa.concat_arrays([self._texts, wanted.filter(missing)])
+                codes[missing] = self._append(wanted.filter(missing))
             self._codes.update(zip(new, codes.tolist(), strict=True))
         return np.array([NULL if text is None else self._codes[text] for text in texts], dtype=np.int64)
 
@@ -133,8 +153,12 @@ class Strings:
         """Adds each text followed by some literals and numbers. Gives NULL where any of them is NULL."""
         pieces = [part if isinstance(part, str) else pa.array(part, mask=part == NULL) for part in (*parts, "")]
         joined = pc.binary_join_element_wise(self.take(codes), *(pc.cast(piece, pa.large_string()) for piece in pieces))
-        first, self._texts = len(self._texts), pa.concat_arrays([self._texts, joined.fill_null("")])
-        return np.where(as_mask(joined.is_valid()), first + np.arange(len(codes)), NULL)
+        with self._adding:
+            return np.where(as_mask(joined.is_valid()), self._append(joined.fill_null("")), NULL)
+
+    def _append(self, texts: Arrow) -> Ints:
+        self._texts = pa.concat_arrays([self._texts, texts])
+        return np.arange(len(self._texts) - len(texts), len(self._texts))
 
     def matches(self, codes: Ints, pattern: str) -> Mask:
         """Whether each text holds the RE2 pattern."""
@@ -154,6 +178,9 @@ class Strings:
 
     def distinct(self, codes: Ints) -> tuple[Ints, Ints]:
         """The distinct codes, and each row's place among them, or -1."""
-        used = np.zeros(len(self._texts), dtype=np.bool_)
-        used[codes[codes != NULL]] = True
-        return np.flatnonzero(used), np.maximum(pick(np.cumsum(used) - 1, codes), -1)
+        known = codes[codes != NULL] if has_nulls(codes) else codes
+        used = np.zeros(known.max(initial=0) + 1, dtype=np.bool_)
+        used[known] = True
+        distinct, places = np.flatnonzero(used), np.empty(len(used), dtype=np.int64)
+        places[distinct] = np.arange(len(distinct))
+        return distinct, np.maximum(pick(places, codes), -1)

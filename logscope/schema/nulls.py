@@ -5,6 +5,8 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
+from logscope.schema.jit import passes_for
+
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
@@ -25,6 +27,9 @@ def pick(values: Ints, rows: Ints) -> Ints:
     """`values[rows]`, and NULL where a row is negative."""
     if not len(values):
         return nulls(len(rows))
+    if passes := passes_for(rows, table=values):
+        passes.pick(values, rows, out := np.empty_like(rows))
+        return out
     picked = values.take(rows, mode="clip")
     if rows.min(initial=0) < 0:
         np.putmask(picked, rows < 0, NULL)
@@ -33,11 +38,13 @@ def pick(values: Ints, rows: Ints) -> Ints:
 
 def coalesce(first: Ints, *others: Ints | int) -> Ints:
     """The first known value in each row."""
-    first = first.copy()
+    result = first
     for other in others:
-        if has_nulls(first):
-            np.copyto(first, other, where=first == NULL)
-    return first
+        if passes := passes_for(result, other):
+            passes.coalesce(result, other, result := np.empty_like(first))
+        elif has_nulls(result):
+            result = np.where(result == NULL, other, result).astype(first.dtype, copy=False)
+    return first.copy() if result is first else result
 
 
 def null_with(result: Ints, *operands: Ints | int) -> Ints:

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from logscope import LogscopeError
 from logscope.read.inputs import Inputs
+from logscope.scan.compiled.engine import NumbaEngine
 from logscope.scan.grammar import EventRule, HeadRule, Kind
 from logscope.scan.grammar_files import load_grammar
 from logscope.scan.lines import split_lines
 from logscope.scan.matches import span
-from logscope.scan.numba_engine import NumbaEngine
 from logscope.scan.regex_engine import RegexEngine
 from logscope.scan.template import escape, parse_head, parse_template
 from logscope.schema.nulls import NULL

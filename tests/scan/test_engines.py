@@ -10,9 +10,9 @@ import pytest
 
 import logscope
 from logscope.read.inputs import Inputs
+from logscope.scan.compiled.engine import NumbaEngine
 from logscope.scan.grammar_files import load_grammar
 from logscope.scan.lines import split_lines
-from logscope.scan.numba_engine import NumbaEngine
 from logscope.scan.regex_engine import RegexEngine
 from logscope.scan.scanner import Engines, Scanner
 from logscope.scan.sources import SourceTracker
@@ -119,7 +119,7 @@ def test_records_do_not_depend_on_the_chunk_size(wrapper, monkeypatch):
 def test_the_compiled_path_gives_the_same_tables(name, monkeypatch):
     files = fixture_files(name, "*.log")
     expected = logscope.load(files, engine="regex")
-    monkeypatch.setattr("logscope.reduce.arrays.COMPILE_FROM_ROWS", 0)
+    monkeypatch.setattr("logscope.schema.jit.COMPILE_FROM_ROWS", 0)
     monkeypatch.setattr("logscope.run.Inputs", lambda paths, **options: Inputs(paths, chunk_bytes=5000, **options))
     monkeypatch.setattr("logscope.scan.scanner.HEAD_BYTES", 3000)
     run = logscope.load(files, engine="numba")

@@ -5,8 +5,9 @@ from typing import Final
 
 import numpy as np
 
-from logscope.reduce.arrays import Table, loop, max_by, min_by, sort_order
+from logscope.reduce.arrays import Table, max_by, min_by, sort_order
 from logscope.reduce.timing.task_times import shared_excess
+from logscope.schema.jit import loop
 from logscope.schema.nulls import NULL, Ints, coalesce
 
 # A stage's start is worked out from its printed length, so it can fall just before the awaited stage's end.

@@ -9,7 +9,6 @@ import pandas as pd
 from logscope.reduce.arrays import Table, max_by, search
 from logscope.reduce.frames import frame_from_rows
 from logscope.reduce.spark_tables import SparkTables
-from logscope.reduce.timing.batches import reduce_batches
 from logscope.reduce.timing.breakdown import AppTime, Row
 from logscope.schema.nulls import NULL
 
@@ -22,14 +21,13 @@ _COLUMNS: Final = {
 }
 
 
-def timing_frames(spark: SparkTables) -> dict[str, pd.DataFrame]:
+def timing_frames(spark: SparkTables, batches: Table) -> dict[str, pd.DataFrame]:
     apps, barriers = spark.tables["apps"], spark.events.of("barrier_scheduled")
     # A barrier stage cannot start on fewer slots than it has tasks.
     least_slots = max_by(barriers["app"], barriers["num_tasks"], len(apps["app"]))
     # A training cluster's size is set in its program, and so is a stream's pace.
     for role in ("node", "this_node"):
         least_slots[spark.events.with_role(role)["app"]] = np.iinfo(np.int64).max
-    batches = reduce_batches(spark.events)
     least_slots[batches["app"]] = np.iinfo(np.int64).max
     driver = spark.events.strings.code("driver")
     breakdown: list[Row] = []
@@ -47,12 +45,18 @@ def timing_frames(spark: SparkTables) -> dict[str, pd.DataFrame]:
     return {
         "breakdown": frame_from_rows("breakdown", breakdown),
         "what_if": frame_from_rows("what_if", what_if),
-        "batches": spark.to_frame("batches", batches),
     }
 
 
 def _tables_by_app(spark: SparkTables) -> Iterator[dict[str, Table]]:
     count = spark.events.app_count
+    if count == 1:
+        tables = {
+            name: {column: spark.tables[name][column] for column in columns} for name, columns in _COLUMNS.items()
+        }
+        tables["tasks"]["stage"] = spark.task_stages
+        yield tables
+        return
     orders = {name: np.argsort(spark.tables[name]["app"], kind="stable") for name in _COLUMNS}
     bounds = {name: np.searchsorted(spark.tables[name]["app"][orders[name]], np.arange(count + 1)) for name in _COLUMNS}
     for app in range(count):

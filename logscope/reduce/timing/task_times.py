@@ -4,9 +4,9 @@ from typing import Final
 
 import numpy as np
 
+from logscope.reduce.arrays import sorted_by_group
 from logscope.schema.nulls import NULL, Ints, Mask, pick
 
-_VALUE_BITS: Final = 40
 # Shorter tasks can end before the driver has filled every slot.
 _FILLS_SLOTS_MS: Final = 1000
 
@@ -14,15 +14,17 @@ _FILLS_SLOTS_MS: Final = 1000
 def median_by(groups: Ints, values: Ints, count: int, among: Mask | bool = True) -> Ints:
     """The lower median of each group's values, which are not negative; NULL for a group with none."""
     known = among & (groups >= 0) & (values >= 0)
-    groups, limit = groups[known], 2**_VALUE_BITS - 1
-    ordered = np.sort(groups << _VALUE_BITS | np.minimum(values[known], limit)) & limit
+    if not np.all(known):
+        groups, values = groups[known], values[known]
+    ordered = sorted_by_group(groups, values)
     sizes = np.bincount(groups, minlength=count)
     return pick(ordered, np.where(sizes > 0, np.cumsum(sizes) - sizes + (sizes - 1) // 2, -1))
 
 
 def shared_excess(stages: Ints, durations: Ints, early: Mask, count: int) -> Ints:
     """For each stage, how much longer its early tasks typically took than its others."""
-    first, later = median_by(stages, durations, count, early), median_by(stages, durations, count, ~early)
+    first = median_by(stages, durations, count, early)
+    later = median_by(stages, durations, count, ~early & (pick(first, stages) != NULL))
     return np.where((first == NULL) | (later == NULL), 0, np.maximum(first - later, 0))
 
 

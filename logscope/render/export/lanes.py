@@ -5,7 +5,7 @@ from typing import Final
 
 import numpy as np
 
-from logscope.reduce.arrays import loop
+from logscope.schema.jit import loop
 from logscope.schema.nulls import Ints
 
 # The driver logs a task's end after the start of the next one in its slot, and often in whole seconds.

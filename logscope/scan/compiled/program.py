@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logscope.scan import fields
+from logscope.scan.compiled.chunks import WORD_BYTES, eights_of
+from logscope.scan.compiled.trie import Prefixes, build_trie
 from logscope.scan.grammar import Grammar
 from logscope.scan.matches import HEADER_FIELDS, WRAPPER_FIELDS
-from logscope.scan.prefixes import Prefixes, build_trie, possible_starts
+from logscope.scan.prefixes import possible_starts
 from logscope.scan.template import BLANKS, Field, OptionalPart, Part, Template
 from logscope.scan.timestamps import MONTH_NAMES, encode_date_format
 
@@ -24,40 +26,41 @@ CHOICE = 1 << 4  # one of words[a:b]; it gives the word's value, or its span if 
 TEXT = 1 << 5  # at most a bytes, if a >= 0; b is the byte that must follow, or -1
 PHRASE = 1 << 6  # TEXT that starts with a letter and has no colon
 REST = 1 << 7
-CLOCK = 1 << 8  # a time whose date has one of the formats words[a:b]
+CLOCK = 1 << 8
 GAP = 1 << 9
 # What else a step does.
 ANY_BLANKS = 1 << 10
 SOME_BLANKS = 1 << 11
 LAST = 1 << 12
 ENDS_LINE = 1 << 13
+HAS_DIGITS = 1 << 14  # in its literal or its choices
 
-_PLAIN_OPCODES: Final = {"int": INT, "rest": REST, "gap": GAP}
+_PLAIN_OPCODES: Final = {"int": INT, "rest": REST, "gap": GAP, "time": CLOCK}
 
 # The roots of the trie, one for each list of rules.
 HEADS, TAGS, EVENTS = range(3)
 # What a rule that is not an event has in place of a kind.
 LAYOUT, WRAPPER = -1, -2
-# The kernel keeps a trace of the rule that it runs, with these numbers for each step.
-BEGAN, VALUE, ZONE = range(3)
+# The kernel keeps a trace of the rule that it runs, with these for each step: where it began, where its field is, and
+# the value of the word or unit that it found.
+BEGAN, SPAN, WORD = range(3)
 TRACE_WIDTH: Final = 4
-WORD_BYTES: Final = 8  # text is compared so many bytes at a time
 _TRIE_DEPTH: Final = 24
 
 Records = NDArray[Any]
 
 
-def _record(*names: str, unsigned: Sequence[str] = ()) -> np.dtype[Any]:
+def record(*names: str, unsigned: Sequence[str] = ()) -> np.dtype[Any]:
     return np.dtype([*((name, np.uint64) for name in unsigned), *((name, np.int64) for name in names)], align=True)
 
 
 # A literal is text[start : start + length], and `head` is its first eight bytes under `mask`.
-_WORD: Final = _record("start", "length", "value", unsigned=("head", "mask"))
+_WORD: Final = record("start", "length", "value", unsigned=("head", "mask"))
 # A step that fails in an optional part goes back to where step `opening` began, and on with step `otherwise`.
-_STEP: Final = _record("start", "length", "opcode", "a", "b", "opening", "otherwise", unsigned=("head", "mask"))
-_RULE: Final = _record("first_step", "kind", "slots", "first_capture", "last_capture")
-_CAPTURE: Final = _record("place", "slot")  # from the trace to the result
-_CANDIDATE: Final = _record("rule", "first_step", "shared")  # the steps that it has in common with the one before
+_STEP: Final = record("start", "length", "opcode", "a", "b", "opening", "otherwise", unsigned=("head", "mask"))
+_RULE: Final = record("first_step", "kind", "slots", "first_capture", "last_capture")
+_CAPTURE: Final = record("place", "slot", "opcode")  # from the trace to the result
+_CANDIDATE: Final = record("rule", "first_step", "shared")  # the steps that it has in common with the one before
 
 
 class Program(NamedTuple):
@@ -71,6 +74,8 @@ class Program(NamedTuple):
     classes: NDArray[np.uint8]  # for each byte, a bit for each class that holds it
     trie: NDArray[np.int32]  # 256 * node + byte to the next node, or 0
     node_rules: NDArray[np.int32]  # node n tries candidates[node_rules[n]:node_rules[n + 1]]
+    date_count: int  # the first words are date formats
+    longest_date: int
 
 
 def compile_program(grammar: Grammar) -> Program:
@@ -82,11 +87,6 @@ def compile_program(grammar: Grammar) -> Program:
     for event in grammar.events:
         compiler.add_rule(EVENTS, event.template, grammar.slots(event.kind), event.kind)
     return compiler.finish()
-
-
-def eights_of(data: bytes) -> NDArray[np.uint64]:
-    """Item i is the eight bytes from i on, with no copy. The last seven places have none."""
-    return np.ndarray(len(data) - WORD_BYTES + 1, np.uint64, data, strides=(1,))
 
 
 @dataclass
@@ -106,10 +106,10 @@ class _Compiler:
         self._words: list[tuple[int, ...]] = []
         self._word_lists: dict[object, tuple[int, int]] = {}
         self._rules: list[tuple[int, int, int, int, int]] = []
-        self._captures: list[tuple[int, int]] = []
+        self._captures: list[tuple[int, int, int]] = []
         self._prefixes: list[Prefixes] = [[] for _ in range(EVENTS + 1)]
         self._date_formats = date_formats
-        self._dates = self._add_words({encode_date_format(date): -1 for date in date_formats})
+        _, self._date_count = self._add_words({encode_date_format(date): -1 for date in date_formats})
 
     def add_rule(self, root: int, template: Template, slots: dict[str, int], kind: int) -> None:
         prefixes = possible_starts(template.parts, self._date_formats)
@@ -118,6 +118,8 @@ class _Compiler:
         self._add_parts(steps, template.parts, slots, text_limit=-1 if root == EVENTS else fields.MAX_HEADER_TEXT)
         if len(steps) > 1 and steps[-1] == _Step() and not _can_be_revisited(steps[-2]):
             steps.pop()
+        for step in steps:
+            step.opcode |= HAS_DIGITS * _has_digits(step.literal)
         steps[-1].opcode |= LAST | ENDS_LINE * (root == EVENTS)
         self._rules.append((len(self._steps), kind, len(slots), first_capture, len(self._captures)))
         self._steps += steps
@@ -148,6 +150,8 @@ class _Compiler:
             classes=classes,
             trie=trie.ravel(),
             node_rules=np.cumsum([0, *map(len, rules_at)], dtype=np.int32),
+            date_count=self._date_count,
+            longest_date=max(map(len, self._date_formats)),
         )
 
     def _shared_steps(self, one: int, other: int) -> int:
@@ -174,12 +178,11 @@ class _Compiler:
                 for step in steps[opening : (otherwise := _close(steps))]:
                     step.opening, step.otherwise = opening, otherwise
             else:
-                next_byte = following[0] if isinstance(following, bytes) else -1
+                next_byte = following[0] if isinstance(following, bytes) and not following[:1].isdigit() else -1
                 opcode, steps[-1].a, steps[-1].b = self._field_code(part, text_limit, next_byte)
                 steps[-1].opcode |= opcode
-                for offset in range((1 + (opcode == CLOCK)) if part.name else 0):
-                    place = TRACE_WIDTH * (len(steps) - 1) + VALUE + offset
-                    self._captures.append((place, slots[str(part.name)] + offset))
+                if part.name:
+                    self._captures.append((TRACE_WIDTH * (len(steps) - 1), slots[part.name], opcode))
                 steps.append(_Step())
 
     def _field_code(self, field: Field, text_limit: int, next_byte: int) -> tuple[int, int, int]:
@@ -187,8 +190,6 @@ class _Compiler:
             return PHRASE if field.type == "phrase" else TEXT, text_limit, next_byte
         if field.type in fields.RUNS:
             return RUN, 1 << list(fields.RUNS).index(field.type), 0
-        if field.type == "time":
-            return CLOCK, *self._dates
         if field.type in _PLAIN_OPCODES:
             return _PLAIN_OPCODES[field.type], 0, 0
         if field.type in fields.UNITS:
@@ -196,7 +197,8 @@ class _Compiler:
         elif field.type == "float":
             opcode, words = FLOAT, dict.fromkeys(fields.FLOAT_WORDS, -1)
         else:
-            opcode, words = CHOICE, fields.CODED_WORDS.get(field.type) or dict.fromkeys(field.choices, -1)
+            words = fields.CODED_WORDS.get(field.type) or dict.fromkeys(field.choices, -1)
+            opcode = CHOICE | HAS_DIGITS * any(map(_has_digits, words))
         return opcode, *self._add_words({word: words[word] for word in fields.longest_first(words)})
 
     def _add_literal(self, text: bytes) -> tuple[int, int, int, int]:
@@ -211,6 +213,10 @@ class _Compiler:
             self._word_lists[key] = len(self._words), len(self._words) + len(words)
             self._words += [(*self._add_literal(word), value) for word, value in words.items()]
         return self._word_lists[key]
+
+
+def _has_digits(text: bytes) -> bool:
+    return len(text.translate(None, b"0123456789")) < len(text)
 
 
 def _close(steps: list[_Step]) -> int:

@@ -1,0 +1,1 @@
+"""The numba engine. Importing any of this imports numba, which small inputs never do."""

@@ -1,0 +1,96 @@
+"""The engine for large input. It makes room for what the kernels write, since they cannot allocate."""
+
+import secrets
+import threading
+from typing import Final
+
+import numpy as np
+import pyarrow as pa
+
+from logscope.scan import packed
+from logscope.scan.compiled import packing
+from logscope.scan.compiled.chunks import Chunk, chunk_of, place_breaks
+from logscope.scan.compiled.line_kernel import match_lines
+from logscope.scan.compiled.program import compile_program
+from logscope.scan.compiled.readings import new_memory
+from logscope.scan.compiled.vectors import BLOCK_BYTES
+from logscope.scan.grammar import Grammar, Kind
+from logscope.scan.lines import SHORT_LINE_BYTES, find_breaks
+from logscope.scan.matches import COLUMNS, HEADER_FIELDS, Matches
+from logscope.scan.plausible import BOUNDS
+from logscope.scan.records import Records
+from logscope.scan.strings import Arrow
+from logscope.schema.nulls import Ints
+
+# Random, so that no input can be made to collide. The results do not depend on it.
+_HASH_FACTOR: Final = np.uint64(secrets.randbits(64) | 1 | 1 << 63)
+_PLACES: Final = ("source", "line", "time")
+
+
+class NumbaEngine:
+    def __init__(self, grammar: Grammar) -> None:
+        self._grammar, self._program = grammar, compile_program(grammar)
+        self._widest = max(len(kind.fields) for kind in grammar.kinds)
+        self._threads = threading.local()
+        planned = [_columns_of(kind) for kind in grammar.kinds]
+        self._names = [{name: row for row, name in enumerate(columns)} for columns in planned]
+        columns = np.array([column for columns in planned for column in columns.values()], dtype=packing.COLUMN)
+        self._plan = packing.Plan(columns, np.cumsum([0, *map(len, planned)], dtype=np.int64))
+        self._text_columns = np.array([sum(column[2] for column in columns.values()) for columns in planned])
+
+    def breaks(self, data: bytes) -> Ints:
+        found = np.empty(len(data) // SHORT_LINE_BYTES + 2 * BLOCK_BYTES, dtype=np.int64)
+        count = place_breaks(chunk_of(data), found)
+        return found[:count] if count >= 0 else find_breaks(data)
+
+    def match(self, data: bytes, starts: Ints, ends: Ints) -> Matches:
+        if not hasattr(self._threads, "memory"):
+            self._threads.memory = new_memory(self._program, self._widest)
+        # By columns, since all that follows reads one column at a time. The padding spreads them over the cache.
+        lines = np.empty((COLUMNS, (len(starts) | 63) + 9), dtype=np.int64)
+        # Room for the worst case costs nothing: pages that are never written are never allocated.
+        values = np.empty(len(starts) * self._widest, dtype=np.int64)
+        used = match_lines(self._program, chunk_of(data), starts, ends, lines, values, self._threads.memory)
+        return Matches(lines, values[:used], len(starts))
+
+    def sort_by_kind(self, kinds: Ints) -> tuple[Ints, Ints]:
+        order, bounds = np.empty_like(kinds), np.zeros(len(self._grammar.kinds) + 1, dtype=np.int64)
+        packing.sort_by_kind(kinds, order, bounds)
+        return order, bounds
+
+    def pack(self, records: Records, position: int) -> tuple[list[packed.PackedKind], Arrow]:
+        order, bounds = records.by_kind
+        counts, firsts = np.diff(bounds), self._plan.firsts
+        most_texts = int(counts @ self._text_columns)
+        table = np.zeros(1 << most_texts.bit_length() + 1, dtype=np.int32)
+        texts = packing.Texts(table, np.empty(most_texts, dtype=np.int64), _HASH_FACTOR)
+        out = np.empty(packed.ALIGNMENT * int(counts @ np.diff(firsts)), dtype=np.uint8)
+        pieces = np.empty((firsts[-1], packed.PIECE), dtype=np.int64)
+        places = records.source, records.line, records.time
+        matched = packing.Matched(records.matches.columns, records.matches.values, records.first, places, order, bounds)
+        scratch, chunk = np.empty(2 * counts.max(), dtype=np.int64), chunk_of(records.data)
+        count = packing.pack_columns(chunk, self._plan, matched, position, texts, scratch, pieces, packed.views_of(out))
+        kinds = []
+        for kind in np.flatnonzero(counts * np.diff(firsts)).tolist():
+            own = pieces[firsts[kind] : firsts[kind + 1]].copy()
+            (rows, last_start, width, *_), start = own[-1].tolist(), own[0, packed.START]
+            data = out[start : last_start + rows * width + -rows * width % packed.ALIGNMENT]
+            kinds.append(packed.PackedKind(self._grammar.kinds[kind].name, self._names[kind], own, data.data))
+        return kinds, _texts_of(chunk, texts.spans[:count])
+
+
+def _texts_of(chunk: Chunk, spans: Ints) -> Arrow:
+    offsets = np.append(0, np.cumsum((spans & 0xFFFFFFFF) - (spans >> 32)))
+    packing.copy_spans(chunk, spans, offsets, text := np.empty(offsets[-1], dtype=np.uint8))
+    return pa.Array.from_buffers(pa.large_binary(), len(spans), [None, pa.py_buffer(offsets), pa.py_buffer(text)])
+
+
+def _columns_of(kind: Kind) -> dict[str, tuple[int, int, bool, int]]:
+    """None for a kind that is not kept, or that has floats, which Arrow reads."""
+    if kind.routine or "float" in kind.fields.values():
+        return {}
+    columns = {name: (packing.HEADER, HEADER_FIELDS[name], name != "rank", 0) for name in kind.header}
+    for slot, (name, storage) in enumerate(kind.fields.items()):
+        columns[name] = packing.FIELD, slot, storage == "text", BOUNDS.get(name, 0) * (storage == "int")
+    columns |= {name: (packing.PLACE, index, False, 0) for index, name in enumerate(_PLACES)}
+    return columns | {"position": (packing.POSITION, 0, False, 0)}

@@ -1,0 +1,182 @@
+"""The kernel that turns lines into `Matches`: it recalls or works out a reading for each, and applies it."""
+
+from typing import Any
+
+import numpy as np
+
+from logscope.scan import matches as column
+from logscope.scan.compiled import program as op
+from logscope.scan.compiled.chunks import WORD_BYTES, Chunk, byte_at, eight_at
+from logscope.scan.compiled.matcher import TAB, first_match
+from logscope.scan.compiled.program import Program
+from logscope.scan.compiled.readings import MOST_CLOCKS, Memory, add_clock, make_room, recall, remember, shape_of
+from logscope.scan.compiled.values import MINUS, SPACE, amount, clock, decimal, short_number, whole_number
+from logscope.scan.fields import MAX_NESTING
+from logscope.schema.jit import helper, inlined, kernel
+from logscope.schema.nulls import NULL, Ints
+
+_BOTH_HALVES = 1 << 32 | 1  # times a distance, it moves a span
+_LOW_HALF = 0xFFFFFFFF
+_LONG_NUMBER = -1  # in place of a unit
+
+
+@kernel
+def match_lines(
+    program: Program, data: Chunk, starts: Ints, ends: Ints, lines: Ints, values: Ints, memory: Memory
+) -> int:
+    """Returns how many values it wrote."""
+    used = 0
+    for number in range(len(starts)):
+        line = np.uint64(number)
+        start, end = starts[line], ends[line]
+        shape = shape_of(data, start, end)
+        slot = recall(memory, shape, data, start, end)
+        if slot < 0 or not _read_times(program, data, start, memory, slot, lines, line):
+            slot = make_room(memory, shape, number) if slot < 0 else slot
+            _work_out(program, data, start, end, memory, slot)
+            remember(memory, slot, shape, data, start, end)
+            _read_times(program, data, start, memory, slot, lines, line)
+        reading = memory.readings[np.uint64(slot)]
+        _read_header(data, start, reading, lines, line)
+        lines[column.VALUES, line] = NULL if reading.kind == NULL else used
+        for place in range(reading.fields):
+            field = memory.fields[np.uint64(slot), np.uint64(place)]
+            values[np.uint64(used + place)] = _read_field(data, start, end, field)
+        used += reading.fields
+    return used
+
+
+@inlined
+def _read_times(program: Program, data: Chunk, start: int, memory: Memory, slot: int, lines: Ints, line: Any) -> bool:
+    """Returns whether they are valid just where the reading expects it."""
+    reading = memory.readings[np.uint64(slot)]
+    lines[column.TIME, line] = lines[column.ZONE, line] = NULL
+    lines[column.WRAPPER_TIME, line] = lines[column.WRAPPER_ZONE, line] = NULL
+    for number in range(reading.clocks):
+        expected, last = memory.clocks[np.uint64(slot), np.uint64(number)], memory.seconds[np.uint64(number)]
+        after, time, zone = clock(program, data, start + expected.start, start + reading.end, last)
+        if max(after - start, -1) != expected.end:
+            return False
+        if expected.start == reading.time_at:
+            lines[column.TIME, line], lines[column.ZONE, line] = time, zone
+        if expected.start == reading.wrapper_time_at:
+            lines[column.WRAPPER_TIME, line], lines[column.WRAPPER_ZONE, line] = time, zone
+    return True
+
+
+@inlined
+def _moved(span: int, distance: int) -> int:
+    return NULL if span == NULL else span + distance * _BOTH_HALVES
+
+
+@inlined
+def _read_header(data: Chunk, start: int, reading: Any, lines: Ints, line: Any) -> None:
+    lines[column.LEVEL, line], lines[column.KIND, line] = reading.level, reading.kind
+    lines[column.LOGGER, line] = _moved(reading.logger, start)
+    lines[column.THREAD, line] = _moved(reading.thread, start)
+    lines[column.STREAM, line] = _moved(reading.stream, start)
+    lines[column.BODY, line], lines[column.MESSAGE, line] = start + reading.body, start + reading.message
+    lines[column.END, line], lines[column.RANK, line] = start + reading.end, NULL
+    if reading.rank != NULL:
+        first = start + (reading.rank >> 32)
+        negative = byte_at(data, first) == MINUS
+        _, rank = whole_number(data, first + negative, start + (reading.rank & _LOW_HALF))
+        lines[column.RANK, line] = -rank if negative else rank
+
+
+@inlined
+def _read_field(data: Chunk, start: int, end: int, field: Any) -> int:
+    if field.unit:
+        _, whole, millionths = decimal(data, start + field.start, end)
+        return field.sign * whole if field.unit == _LONG_NUMBER else amount(whole, millionths, field.unit)  # type: ignore[no-any-return]
+    # One formula for all the rest, since a branch on the field's type would often be mispredicted.
+    number = short_number(eight_at(data, start + field.start), field.digits)
+    return field.constant + field.is_span * start * _BOTH_HALVES + field.sign * number  # type: ignore[no-any-return]
+
+
+@helper
+def _work_out(program: Program, data: Chunk, start: int, end: int, memory: Memory, slot: int) -> None:
+    """Strips the line's wrappers, layout and tags, in that order, then matches its message."""
+    while end > start and (byte_at(data, end - 1) == SPACE or byte_at(data, end - 1) == TAB):
+        end -= 1
+    reading = memory.readings[slot]
+    reading.start, reading.end, reading.reusable, reading.pinned_from = start, end - start, True, end - start
+    reading.pinned_to = reading.clocks = reading.fields = reading.body = reading.message = 0
+    reading.level = reading.logger = reading.thread = reading.stream = reading.rank = reading.kind = NULL
+    reading.time_at = reading.wrapper_time_at = NULL
+    # One call site, so that the matcher is inlined once; `root` says which step this is.
+    at, root, depth = start, op.HEADS, 0
+    while at < end and (byte_at(data, at) != TAB or at > start + reading.message):
+        after, found = first_match(program, root, data, at, end, memory, slot)
+        if after < 0:
+            if root == op.EVENTS:
+                break
+            root, depth = root + 1, 0
+            continue
+        rule = program.rules[np.uint64(found)]
+        if root == op.EVENTS:
+            _note_fields(program, rule, data, memory, slot)
+            break
+        if root == op.HEADS:
+            _note_header(program, rule, memory.trace, reading)
+            reading.message = after - start
+            reading.body = reading.message if rule.kind == op.WRAPPER else reading.body
+        at, depth = after, depth + 1
+        if (root == op.HEADS and rule.kind != op.WRAPPER) or depth == MAX_NESTING:
+            root, depth = root + 1, 0
+    # The times were noted as they were tried, unless too many were.
+    for span in (reading.time_at, reading.wrapper_time_at):
+        if span != NULL:
+            add_clock(memory, slot, start + (span >> 32), start + (span & _LOW_HALF), MOST_CLOCKS)
+    reading.time_at >>= 32
+    reading.wrapper_time_at >>= 32
+
+
+@inlined
+def _note_header(program: Program, rule: Any, trace: Ints, reading: Any) -> None:
+    for place in range(rule.first_capture, rule.last_capture):
+        capture = program.captures[np.uint64(place)]
+        span = _moved(trace[np.uint64(capture.place + op.SPAN)], -reading.start)
+        if span == NULL:
+            continue
+        if capture.slot == column.TIME:
+            reading.time_at = span
+        elif capture.slot == column.WRAPPER_TIME:
+            reading.wrapper_time_at = span
+        elif capture.slot == column.LEVEL:
+            reading.level = trace[np.uint64(capture.place + op.WORD)]
+        elif capture.slot == column.LOGGER:
+            reading.logger = span
+        elif capture.slot == column.THREAD:
+            reading.thread = span
+        elif capture.slot == column.STREAM:
+            reading.stream = span
+        else:
+            reading.rank = span
+
+
+@inlined
+def _note_fields(program: Program, rule: Any, data: Chunk, memory: Memory, slot: int) -> None:
+    reading = memory.readings[slot]
+    reading.kind, reading.fields = rule.kind, rule.slots
+    for place in range(rule.slots):
+        field = memory.fields[slot, place]
+        field.constant, field.digits = NULL, 1
+        field.unit = field.start = field.sign = field.is_span = 0
+    for place in range(rule.first_capture, rule.last_capture):
+        capture = program.captures[np.uint64(place)]
+        span, word = memory.trace[capture.place + op.SPAN], memory.trace[capture.place + op.WORD]
+        if span == NULL:
+            continue
+        field, first = memory.fields[slot, capture.slot], span >> 32
+        if capture.opcode & op.INT:
+            negative = byte_at(data, first) == MINUS
+            field.constant, field.sign, field.start = 0, 1 - 2 * negative, first + negative - reading.start
+            field.digits = (span & _LOW_HALF) - first - negative
+            field.unit = _LONG_NUMBER if field.digits > WORD_BYTES else 0
+        elif capture.opcode & op.AMOUNT:
+            field.start, field.unit = first - reading.start, word
+        elif capture.opcode & op.CHOICE and word >= 0:
+            field.constant = word
+        else:
+            field.constant, field.is_span = _moved(span, -reading.start), 1
