@@ -1,22 +1,32 @@
 """The command's entry. It imports nothing heavy before Ctrl-C is taken care of."""
 
+import atexit
 import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 
 
 def _tune_process() -> None:
     """Only the command does this, since the library shares its process."""
     # With one allocator, numpy reuses the memory that Arrow has freed.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    from logscope.cli.allocator import keep_one_heap
-
-    keep_one_heap()
     # Nothing here multiplies matrices, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
+    # A thread that comes back from a kernel waits this long for one that is running Python.
+    sys.setswitchinterval(0.0002)
+
+
+def _leave(codes: list[int]) -> None:
+    """Runs after every other exit handler, and spares Python taking apart all its modules and tables."""
+    if codes:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, ValueError):
+                stream.flush()
+        os._exit(codes[0])
 
 
 def run() -> None:
@@ -30,16 +40,19 @@ def run() -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, interrupt)
     _tune_process()
+    atexit.register(_leave, codes := [])
     try:
+        from logscope.cli.heap import prepare_heap
         from logscope.cli.main import main
 
+        prepare_heap(sys.argv[1:])
         code = main(was_interrupted=lambda: interrupted)
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # from here on, nothing could catch it
     except BaseException:
         if not interrupted:
             raise
-    gc.freeze()  # spares the collector a last walk over every module's objects
-    sys.exit(128 + signal.SIGINT if interrupted else code)
+    codes.append(128 + signal.SIGINT if interrupted else code)
+    sys.exit(codes[0])
 
 
 if __name__ == "__main__":

@@ -49,5 +49,5 @@ def compare(
     if markdown_file:
         send(markdown_file, markdown.compare_markdown(difference))
     if page_file:
-        send(page_file, page.compare_page(difference, redact(before), redact(after)))
+        send(page_file, b"".join(page.compare_page(difference, redact(before), redact(after))).decode())
         show(screen, f"\nPage: {page_file}\n")

@@ -1,7 +1,7 @@
 """What a rule sees: the tables and events of one application."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from typing import Any, Final
 
@@ -15,7 +15,7 @@ from logscope.reduce.reduction import Reduction
 from logscope.reduce.segments import Segment
 from logscope.reduce.task_io import IO_KINDS
 from logscope.scan.collect import NOTE
-from logscope.schema.nulls import Ints, pick
+from logscope.schema.nulls import NULL, Ints, nulls, pick
 from logscope.schema.settings import Thresholds
 from logscope.schema.tables import ColumnType
 
@@ -67,6 +67,12 @@ class AppView:
     def table(self, name: str) -> pd.DataFrame:
         return self._run.rows_of(self.number, name, lambda: self._run.reduction.frame(name))
 
+    def failed(self, name: str) -> Iterator[Any]:
+        """The rows of a table that failed, as named tuples."""
+        frame = self.table(name)
+        wanted = frame["status"] == "failed"
+        return frame[wanted].itertuples() if wanted.any() else iter(())
+
     @cached_property
     def info(self) -> Any:
         """Its row of `apps`."""
@@ -115,9 +121,23 @@ class AppView:
         """Says that the logs lack what these kinds' rules need, and what would supply it."""
         self.unchecked |= dict.fromkeys(kinds, needs)
 
-    def events(self, kind: str) -> pd.DataFrame:
+    def has(self, *kinds: str) -> bool:
+        """Whether it has any such event. A frame takes milliseconds even when empty, and most kinds never occur."""
+        count = self._spark.events.count(*kinds)
+        if not count or len(self._run.segments) == 1:
+            return count > 0
+        return any(len(self.events(kind, "order")) for kind in kinds)
+
+    def numbers(self, kind: str, field: str) -> Ints:
+        """One field of a kind's events, with NULL for unknown."""
+        if not self._spark.events.count(kind):
+            return nulls(0)
+        return self.events(kind, field)[field].to_numpy(dtype=np.int64, na_value=NULL)
+
+    def events(self, kind: str, *only: str) -> pd.DataFrame:
         """The events of a kind that is not routine, in order: its fields, `time`, `order`, `source`, `line`, and
-        `jvm` (the executor id of the log's writer). `order` joins a record to its note."""
+        `jvm` (the executor id of the log's writer). `order` joins a record to its note. Naming the `only`
+        columns that are needed, besides `source` and `line`, saves time on a frequent kind."""
         grammar = self._spark.events.grammar
         declared = grammar.kinds[grammar.kind_ids[kind]] if kind != NOTE else None
         types: dict[str, Any] = _NOTE_FIELDS
@@ -133,13 +153,14 @@ class AppView:
                 "exact": "bool",
                 **types,
             }
+            types_here = {name: types_here[name] for name in only or types_here}
             rows = self._spark.events.of(kind)
             table = rows.table("app", "source", "line", *types_here)
             return self._frame(
                 table | {"time": self._spark.events.times_near(rows)} if kind == NOTE else table, types_here
             )
 
-        return self._run.rows_of(self.number, ("events", kind), build)
+        return self._run.rows_of(self.number, ("events", kind, only), build)
 
     @property
     def notes(self) -> pd.DataFrame:

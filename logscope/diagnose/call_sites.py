@@ -6,19 +6,20 @@ import pandas as pd
 import regex
 
 from logscope.diagnose.app_view import AppView
+from logscope.schema.patterns import lazy_pattern
 
-_LIBRARY_PATH: Final = regex.compile(
+_LIBRARY_PATH: Final = lazy_pattern(
     r"(?:site|dist)-packages[/\\]|[/\\]lib(?:64)?[/\\]python\d|\\[Ll]ib\\|pyspark(?:\.zip)?[/\\]|py4j|^<(?:frozen|string)|/databricks/"
 )
 # A JVM call site is only a file's name. These belong to the JDK, Spark and the training libraries.
-_LIBRARY_FILE: Final = regex.compile(
+_LIBRARY_FILE: Final = lazy_pattern(
     r"<unknown>|\w*(?:MethodAccessorImpl|HandleAccessor|CompletableFuture|FutureTask|ThreadPoolExecutor|Thread|Executors)\.java"
     r"|(?:DAGScheduler|\w*RDD|SparkHadoopWriter|SerDeUtil|\w+Exec|CSV\w+|Json\w+|SchemaMergeUtils|HadoopFSUtils|MicroBatchExecution"
     r"|\w*KMeans|ALS|Summarizer|RDDLossFunction|RandomForest|DecisionTreeMetadata|GradientBoostedTrees|GradientDescent|LBFGS"
     r"|(?:Logistic|Linear)Regression|WeightedLeastSquares|StringIndexer|Word2Vec|RowMatrix|Instrumentation|Classifier|\w*ReadWrite"
     r"|CaffeOnSpark|DistriOptimizer|DataSet|AllReduceParameter|Engine|XGBoost\w*|\w+TrainingMaster|SparkUtils)\.(?:scala|java)"
 )
-_PLACE: Final = regex.compile(r"(?:^| at )((?:(?! at ).)+):(\d+)$")
+_PLACE: Final = lazy_pattern(r"(?:^| at )((?:(?! at ).)+):(\d+)$")
 
 
 def is_library_file(path: str) -> bool:

@@ -85,7 +85,7 @@ class Fleet:
         from logscope.render.fleet_page import fleet_page
 
         page = fleet_page(self.runs, self.failures, self.jobs, self.trends, self.changes, self.suspect_hosts)
-        return write_output(Path(path), page)
+        return write_output(Path(path), *page)
 
     def __repr__(self) -> str:
         return f"<Fleet: {len(self.runs):,} runs of {self.runs['job'].nunique():,} jobs>"

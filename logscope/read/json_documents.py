@@ -19,14 +19,14 @@ _SHAPES = {
     "notebook": rf'{_OTHER_FIELDS}(?:"cells"\s*:\s*\[\s*[\]{{]|"nbformat"\s*:\s*4)',
     "json-array": r'\[\s*\{(?s:.){0,8000}?"(?:@?message|msg|textPayload|jsonPayload)"\s*:',
 }
-_PATTERNS = {form: re.compile(rf"[ \t\ufeff]*(?:{shape})", re.VERBOSE) for form, shape in _SHAPES.items()}
 _ARRAY_KEYS = {"cloudwatch-json": ("events", "results"), "livy": ("log",), "notebook": ("cells",)}
 _TITLE_LINES = 3  # such as the command that printed the document
 _BRACKET = re.compile(r"[ \t\ufeff]*(?:\{|\[\s*[\[{])")
 
 
 def _form_of(text: str) -> str | None:
-    return next((form for form, pattern in _PATTERNS.items() if pattern.match(text)), None)
+    patterns = ((form, rf"[ \t\ufeff]*(?:{shape})") for form, shape in _SHAPES.items() if _BRACKET.match(text))
+    return next((form for form, pattern in patterns if re.match(pattern, text, re.VERBOSE)), None)
 
 
 def is_json_document(head: bytes) -> bool:

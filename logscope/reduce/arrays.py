@@ -53,6 +53,8 @@ def sort_order(*columns: Ints) -> Ints:
 
 def sorted_by_group(groups: Ints, values: Ints) -> Ints:
     """The values, in order of their groups and then their own. Neither is negative."""
+    if (passes := passes_for(groups, values)) and passes.sort_short_runs(groups, values, out := np.empty_like(values)):
+        return out
     bits = int(values.max(initial=0)).bit_length()
     if bits + int(groups.max(initial=0)).bit_length() > 63:
         return values[sort_order(groups, values)]
@@ -88,7 +90,7 @@ def take(table: Table, rows: Ints | Mask) -> Table:
 
 def keep(table: Table, rows: Ints | Mask) -> Table:
     """Like `take`, but in place, so that a large table is never held twice."""
-    places = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
+    places = np.flatnonzero(rows) if rows.dtype == np.bool_ else np.asarray(rows, dtype=np.int64)
     if len(places) != len(next(iter(table.values()))) or not is_identity(places):
         for name, column in table.items():
             table[name] = column[places]
@@ -188,6 +190,9 @@ def sum_by(rows: Ints, values: Ints, count: int) -> Ints:
 
 
 def count_by(rows: Ints, counted: Mask, count: int) -> Ints:
+    if (passes := passes_for(rows)) and np.shape(counted) == rows.shape and counted.flags.carray:
+        passes.count(rows, counted, out := np.zeros(count, dtype=np.int64))
+        return out
     return np.bincount(rows[counted & (rows >= 0)], minlength=count).astype(np.int64)
 
 

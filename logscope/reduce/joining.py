@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from typing import Final
 
 import numpy as np
-import regex
 
 from logscope.reduce.rows import stored_rows
 from logscope.reduce.segments import Segment, SegmentMap
 from logscope.scan.sources import Source
 from logscope.scan.store import EventStore
 from logscope.schema.nulls import NULL
+from logscope.schema.patterns import lazy_pattern
 
 # What is left of a source's name says which process wrote it: stdout and stderr, x.out and x.log, x.log and x.log.1.
-_STREAM_SUFFIX: Final = regex.compile(
+_STREAM_SUFFIX: Final = lazy_pattern(
     r"(?:(?<=^|[/\\:])(?:stdout|stderr|syslog|log4j)[^/\\]*|\.(?:log|out|err|txt)[^/\\:]*)$"
 )
 _TASKS_COMPARED: Final = 8

@@ -10,7 +10,7 @@ import pandas as pd
 from logscope.render.charts import style
 from logscope.render.charts.style import Chart, Spec
 from logscope.render.dashboard.cells import table
-from logscope.render.page import render_template
+from logscope.render.page import render_page
 from logscope.schema.fleet import UNREADABLE
 from logscope.schema.units import count_of, format_duration
 
@@ -56,7 +56,7 @@ def fleet_page(
     trends: pd.DataFrame,
     changes: pd.DataFrame,
     hosts: pd.DataFrame,
-) -> str:
+) -> list[bytes]:
     root = os.path.commonprefix(runs["run"].tolist())  # noqa: RUF071  (these may be URLs)
     root = root[: root.rfind("/") + 1]
     is_unreadable = runs["status"] == UNREADABLE
@@ -72,7 +72,7 @@ def fleet_page(
     data |= _trends(trends, changes, root)
     counts = runs["status"].value_counts()
     hours = runs[["core_hours", "wasted_core_hours"]].sum(min_count=1).dropna()
-    return render_template(
+    return render_page(
         "fleet/page.html",
         title=f"Fleet of {count_of(len(runs), 'run')}",
         headline=f"{count_of(len(runs), 'run')} of {count_of(len(jobs), 'job')}",

@@ -16,13 +16,20 @@ from logscope.schema.resources import resource_folder
 from logscope.schema.units import count_of, format_duration
 
 _SIGNIFICANT_DIGITS: Final = 7
+_PLOTLY_PLACE: Final = "plotly.min.js"
 # plotly 5.24.0 asks for this as soon as it loads, though no map is drawn.
 _MAP_STYLES: Final = b"https://unpkg.com/maplibre-gl@^4.3.2/dist/maplibre-gl.css"
 
 
 def render_template(name: str, **context: Any) -> str:
-    """A page extends `shell/page.html`, which takes `title`, and `data` for its scripts."""
     return _environment().get_template(name).render(context)
+
+
+def render_page(name: str, **context: Any) -> list[bytes]:
+    """The parts of a file. A page extends `shell/page.html`, which takes `title`, and `data` for its scripts."""
+    # plotly is half of a large page and nearly all of a small one, so it is never decoded or copied.
+    before, _, after = render_template(name, plotly_js=_PLOTLY_PLACE, **context).rpartition(_PLOTLY_PLACE)
+    return [before.encode(errors="replace"), _plotly_js(), after.encode()]
 
 
 def embedded_json(data: Any) -> Markup:
@@ -39,7 +46,7 @@ def _encode(value: Any) -> Any:
         # Far shorter than dates as text; charts.js turns them back.
         ms, known = value.astype("datetime64[ms]").astype(np.int64), ~np.isnat(value)
         origin = int(ms[known][0]) if known.any() else 0
-        return {"origin_ms": origin, "offsets_ms": np.where(known, ms - origin, np.nan)}
+        return {"origin_ms": origin, "offsets_ms": ms - origin if known.all() else np.where(known, ms - origin, np.nan)}
     if value.dtype.kind == "f" and value.ndim == 1:
         return [int(x) if x.is_integer() and abs(x) < 2**53 else _rounded(x) for x in value.tolist()]
     return list(value) if value.ndim > 1 else value.tolist()
@@ -59,7 +66,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.globals.update(inline=_inline, plotly_js=_plotly_js, count_of=count_of)
+    environment.globals.update(inline=_inline, count_of=count_of)
     environment.filters.update(embedded_json=embedded_json, duration=format_duration)
     return environment
 
@@ -68,10 +75,11 @@ def _inline(*names: str) -> Markup:
     return Markup("\n".join((resource_folder("reports") / name).read_text(encoding="utf-8") for name in names))
 
 
-def _plotly_js() -> Markup:
+def _plotly_js() -> bytes:
     # Found without importing plotly, which is slow.
     spec = importlib.util.find_spec("plotly")
     path = Path(spec.origin).parent / "package_data" / "plotly.min.js" if spec and spec.origin else None
     if path is None or not path.is_file():
         raise LogscopeError("The plotly package has no plotly.min.js, which the page needs; install plotly again.")
-    return Markup(path.read_bytes().replace(_MAP_STYLES, b"data:text/css,").decode())
+    script = path.read_bytes()
+    return script.replace(_MAP_STYLES, b"data:text/css,") if b"plotly.js v2." in script[:100] else script

@@ -63,6 +63,8 @@ def key_figures(run: Run) -> list[tuple[str, str]]:
 def open_work(run: Run) -> list[str]:
     """For a log that just ends: a line for each stage still open, with its tasks' hosts. It is no proof of a hang."""
     unfinished = run.apps[run.apps["status"] == "incomplete"]
+    if not len(unfinished):
+        return []
     stages = run.stages[(run.stages["status"] == "running") & run.stages["app"].isin(unfinished["app"])]
     tasks = run.tasks[run.tasks["status"] == "running"]
     # An executor's log, or one at WARN, never shows a stage's end; only open tasks say that it is still open.

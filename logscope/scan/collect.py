@@ -90,7 +90,7 @@ class Collector:
             kept = (telling[kind] | (level >= ERROR)) & (self._note_bytes <= 2 * NOTE_BUDGET_BYTES)
             self.dropped_notes += int((wanted & ~kept).sum())
             wanted &= kept
-        return rows[wanted]
+        return np.asarray(rows[wanted])
 
     def _count(self, records: Records) -> None:
         if records.source.min() == records.source.max():

@@ -190,13 +190,15 @@ def _with_layouts(dialect: Dialect, hits: list[_Hit]) -> Grammar | None:
 
 
 def _hard_wrap_warning(lines: list[bytes]) -> list[str]:
-    widths = Counter(len(line) for line in lines)
+    widths = Counter(map(len, lines))
     width = max(widths, default=0)
     full = widths[width] + widths[width - 1]  # a trailing space is trimmed
-    unindented_after = sum(
-        len(line) >= width - 1 and not _CLOCK.search(after, 0, 40) for line, after in pairwise(lines)
-    )
-    if 60 <= width <= 300 and full >= 5 and full >= len(lines) / 10 and unindented_after >= 0.8 * full:
+    followers = (after for line, after in pairwise(lines) if len(line) >= width - 1)
+    if (
+        60 <= width <= 300
+        and full >= max(5, len(lines) / 10)
+        and sum(not _CLOCK.search(after, 0, 40) for after in followers) >= 0.8 * full
+    ):
         return [
             f"Its lines look hard-wrapped at {width} characters by a console, so the longer messages were not "
             "understood; redirect the output to a file instead of copying it."

@@ -8,11 +8,10 @@ from logscope.scan.grammar import Grammar, HeadRule
 from logscope.scan.template import escape, parse_head
 from logscope.scan.timestamps import encode_date_format
 from logscope.schema.errors import LogscopeError
+from logscope.schema.patterns import lazy_pattern
 
-_CONVERSION: Final = regex.compile(
-    r"%%|%(?P<padding>-?\d+)?(?:\.-?\d+)?(?P<name>[A-Za-z]+)(?P<options>(?:\{[^{}]*\})*)"
-)
-_COLOURING: Final = regex.compile(
+_CONVERSION: Final = lazy_pattern(r"%%|%(?P<padding>-?\d+)?(?:\.-?\d+)?(?P<name>[A-Za-z]+)(?P<options>(?:\{[^{}]*\})*)")
+_COLOURING: Final = lazy_pattern(
     r"%(?:highlight|style|clr|bold\w*|[Rr]ed|[Gg]reen|[Cc]yan)(?:\{((?:[^{}]|\{[^{}]*\})*)\}|\((.*?)\))(?:\{[^{}]*\})*"
 )
 _FIELDS: Final = {
@@ -22,7 +21,7 @@ _FIELDS: Final = {
     "{time:time}": ("d", "date"),
 }
 # log4j's named formats, all of which are listed date formats already.
-_NAMED_DATE: Final = regex.compile(r"(?:DEFAULT|ISO8601|ABSOLUTE|DATE)\w*|")
+_NAMED_DATE: Final = lazy_pattern(r"(?:DEFAULT|ISO8601|ABSOLUTE|DATE)\w*|")
 
 
 def with_log4j_layout(grammar: Grammar, pattern: str) -> Grammar:

@@ -25,7 +25,7 @@ class Views(NamedTuple):
     eights: Ints
 
 
-def views_of(data: bytearray | NDArray[np.uint8]) -> Views:
+def views_of(data: bytes | NDArray[np.uint8]) -> Views:
     ones = np.frombuffer(data, dtype=np.uint8)
     return Views(ones, ones.view(np.uint16), ones.view(np.uint32), ones.view(np.int64))
 
@@ -104,4 +104,4 @@ class PackedKind(NamedTuple):
     kind: str
     names: dict[str, int]
     pieces: Ints
-    data: bytearray | memoryview
+    data: bytes

@@ -16,6 +16,10 @@ from logscope.scan.scanner import EngineName, Engines, Scanner
 from logscope.scan.sources import Source, SourceTracker
 from logscope.scan.store import EventStore
 from logscope.schema.errors import LogscopeError
+from logscope.schema.machine import Sideline
+
+# From so many records on, storing a batch is worth doing while the next one is read.
+_LARGE_BATCH = 20_000
 
 
 @dataclass
@@ -87,13 +91,24 @@ class Collection:
         self._position = 0
 
     def add(self, batches: Iterable[Records | EventLogBatch]) -> None:
+        sideline, collected = Sideline(worthwhile=False), None
         for batch in batches:
-            if isinstance(batch, Records):
-                self._collector.collect(batch, self._position)
-            elif len(batch):
-                self._collector.understood_anything |= bool(batch.events)
-                _collect_event_log(self._store, self.sources[batch.source], batch, self._position)
+            if collected:
+                collected.result()
+            if len(batch) >= _LARGE_BATCH and not sideline.has_thread:
+                sideline = Sideline(worthwhile=True)
+            collected = sideline.start(self._collect, batch, self._position)
             self._position += len(batch)
+        sideline.close()
+        if collected:
+            collected.result()
+
+    def _collect(self, batch: Records | EventLogBatch, position: int) -> None:
+        if isinstance(batch, Records):
+            self._collector.collect(batch, position)
+        elif len(batch):
+            self._collector.understood_anything |= bool(batch.events)
+            _collect_event_log(self._store, self.sources[batch.source], batch, position)
 
     def finish(self, reading: Reading) -> EventStore:
         if not self._collector.understood_anything:

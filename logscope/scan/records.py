@@ -127,6 +127,8 @@ class Records:
         return pa.array(texts, pa.large_binary())
 
     def _joined(self, first: Ints, length: Ints) -> Arrow:
+        if (length == 1).all():
+            return gather(self.data, self.matches.lines[first, MESSAGE], self.matches.lines[first, END])
         offsets = np.append(0, np.cumsum(length))
         lines = np.repeat(first - offsets[:-1], length) + np.arange(offsets[-1])
         texts = gather(self.data, self.matches.lines[lines, MESSAGE], self.matches.lines[lines, END])
@@ -165,9 +167,10 @@ def _unindented(data: bytes, lines: Ints, rows: Ints) -> Mask:
 
 def _cut_before_mid_line_records(data: bytes, grammar: Grammar, lines: Lines, matches: Matches) -> Lines | None:
     kinds = matches.lines[:, KIND]
-    is_bar = np.array([kind.role == "progress" or kind.name == "progress_bar" for kind in grammar.kinds])
-    rows = np.flatnonzero(is_bar.take(kinds, mode="clip") | (kinds == NULL))
+    rows = np.flatnonzero(grammar.is_bar.take(kinds, mode="clip") | (kinds == NULL))
     rows = rows[(kinds[rows] != NULL) | _unindented(data, matches.lines, rows)]
+    if not len(rows):
+        return None
     starts = matches.lines[rows, MESSAGE]
     texts = gather(data, starts, matches.lines[rows, END])
     found = as_ints(pc.find_substring_regex(texts, _MID_LINE_START))
@@ -195,8 +198,7 @@ def _apply_patterns(data: bytes, grammar: Grammar, matches: Matches) -> None:
     _undo_false_loggers(data, lines, rows)
     texts = gather(data, lines[rows, MESSAGE], lines[rows, END])
     # One pass finds the few lines that any pattern could want.
-    literals = "|".join("".join(f"\\x{byte:02x}" for byte in rule.contains.encode()) for rule in grammar.patterns)
-    wanted = as_mask(pc.match_substring_regex(texts, literals))
+    wanted = as_mask(pc.match_substring_regex(texts, grammar.pattern_literals))
     rows, texts = rows[wanted], texts.filter(wanted)
     no_tab = np.frombuffer(data, dtype=np.uint8)[lines[rows, MESSAGE]] != ord("\t")
     added: list[int] = []

@@ -4,6 +4,8 @@ from functools import cache
 
 import regex
 
+from logscope.schema.patterns import lazy_pattern
+
 MASK = "[redacted]"
 
 # A cheap test, in RE2 syntax, that every secret below passes. Most text fails it and is never looked at again.
@@ -58,12 +60,12 @@ _SELF_EVIDENT = (
 )
 
 # Names that only talk about a secret, such as a file that holds one or an exception's class.
-_HARMLESS_NAME = regex.compile(
+_HARMLESS_NAME = lazy_pattern(
     r"(?i)(?:file|path|dir|providers?|enabled?|regex|class|length|count|manager|exception|error|\.py|\.scala|\.java)$"
 )
-_HARMLESS_VALUE = regex.compile(r"(?i)|true|false|null|none|n/a|\*+(?:\(redacted)?\)?|\[redacted\]?")
+_HARMLESS_VALUE = lazy_pattern(r"(?i)|true|false|null|none|n/a|\*+(?:\(redacted)?\)?|\[redacted\]?")
 # Messages such as "InvalidToken: ..." or "Unexpected token: ...".
-_HARMLESS_CONTEXT = regex.compile(r"(?ri)(?:invalid ?|unexpected |unrecognized )(?:token|signature): ")
+_HARMLESS_CONTEXT = lazy_pattern(r"(?ri)(?:invalid ?|unexpected |unrecognized )(?:token|signature): ")
 
 
 def redact(text: str) -> str:

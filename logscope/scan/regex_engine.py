@@ -1,5 +1,7 @@
 """The engine for small input: each template becomes a regular expression. It never imports numba."""
 
+import copy
+from array import array
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
 
@@ -41,23 +43,23 @@ class RegexEngine:
     def __init__(self, grammar: Grammar) -> None:
         self._grammar = grammar
         times = time_reader(grammar.date_formats)
-        self._heads = [
+        heads = [
             _Rule(rule.template, WRAPPER_FIELDS if rule.wraps else HEADER_FIELDS, times, head=rule)
             for rule in grammar.heads
         ]
         tags = [_Rule(rule.template, {}, times, head=rule) for rule in grammar.tags]
         events = [_Rule(rule.template, grammar.slots(rule.kind), times, kind=rule.kind) for rule in grammar.events]
-        self._heads_starting, self._tags_starting, self._events_starting = (
-            _by_start(rules) for rules in (self._heads, tags, events)
-        )
+        self._heads_starting, self._tags_starting, self._events_starting = map(_by_start, (heads, tags, events))
 
     def match(self, data: bytes, starts: Ints, ends: Ints) -> Matches:
+        narrowed = copy.copy(self)
+        narrowed._heads_starting = _found_in(data, self._heads_starting)
         values: list[int] = []
-        rows = [
-            self.match_line(data, start, end, values) for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
-        ]
-        lines = np.array(rows, dtype=np.int64).reshape(-1, COLUMNS)
-        return Matches(np.ascontiguousarray(lines.T), np.array(values, dtype=np.int64), len(lines))
+        lines = array("q")
+        for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+            lines.extend(narrowed.match_line(data, start, end, values))
+        columns = np.frombuffer(lines, dtype=np.int64).reshape(-1, COLUMNS).T.copy()
+        return Matches(columns, np.array(values, dtype=np.int64), len(starts))
 
     def breaks(self, data: bytes) -> Ints:
         return find_breaks(data)
@@ -119,7 +121,9 @@ class RegexEngine:
 
     def _match_event(self, data: bytes, at: int, end: int, row: list[int], values: list[int]) -> None:
         for _ in range(fields.MAX_NESTING):
-            at, tag = _strip(self._tags_starting(data[at : at + 1]), data, at, end, row)
+            if not (tags := self._tags_starting(data[at : at + 1])):
+                break
+            at, tag = _strip(tags, data, at, end, row)
             if at == end:
                 return
             if tag is None:
@@ -176,25 +180,28 @@ class _Rule:
         self._choices = [part.choices for part in template.parts if isinstance(part, Field) and part.choices]
         self._pattern: regex.Pattern[bytes] | None = None
 
+    def may_be_in(self, data: bytes, at: int, end: int) -> bool:
+        for literal in self._required:
+            if data.find(literal, at, end) < 0:
+                return False
+        return all(any(data.find(word, at, end) >= 0 for word in words) for words in self._choices)
+
     def match(self, data: bytes, at: int, end: int) -> "regex.Match[bytes] | None":
         if self._pattern is None:
-            for literal in self._required:
-                if data.find(literal, at, end) < 0:
-                    return None
-            if not all(any(data.find(word, at, end) >= 0 for word in words) for words in self._choices):
+            if not self.may_be_in(data, at, end):
                 return None
             self._pattern = _compile(self._template, self._times, whole_line=self.kind != NULL)
-        return self._pattern.match(data, at, end)
+        return self._pattern.match(data, at, end, False)  # too brief to be worth letting go of the GIL
 
     def capture(self, match: "regex.Match[bytes]", slots: list[int]) -> None:
-        for group, (slot, field_type, convert) in enumerate(self._captures, start=1):
-            start, end = match.span(group)
+        data = match.string
+        for (slot, field_type, convert), (start, end) in zip(self._captures, match.regs[1:], strict=True):
             if start < 0:
                 continue
             if convert:
-                slots[slot] = convert(match[group])
+                slots[slot] = convert(data[start:end])
             elif field_type == "time":
-                slots[slot], slots[slot + 1] = _read_time(self._times, match[group])
+                slots[slot], slots[slot + 1] = _read_time(self._times, data[start:end])
             else:
                 slots[slot] = start << 32 | end
 
@@ -211,12 +218,22 @@ def _strip(rules: list[_Rule], data: bytes, at: int, end: int, row: list[int]) -
 def _by_start(rules: list[_Rule]) -> Callable[[bytes], list[_Rule]]:
     """Gives the rules that can match a text that starts with some bytes."""
 
+    firsts = [{prefix[:1] for prefix in rule.prefixes} for rule in rules]
+
     @lru_cache(maxsize=4096)
     def starting(start: bytes) -> list[_Rule]:
-        possible = starting(start[:1]) if len(start) > 1 else rules
+        if len(start) <= 1:
+            return [rule for rule, own in zip(rules, firsts, strict=True) if start in own or b"" in own]
+        possible = starting(start[:1])
         return [rule for rule in possible if start.startswith(tuple(one[: len(start)] for one in rule.prefixes))]
 
     return starting
+
+
+def _found_in(data: bytes, starting: Callable[[bytes], list[_Rule]]) -> Callable[[bytes], list[_Rule]]:
+    """Leaves out the rules whose literals are nowhere in a chunk, such as most wrappers."""
+    is_possible = cache(lambda rule: rule.may_be_in(data, 0, len(data)))
+    return cache(lambda start: list(filter(is_possible, starting(start))))
 
 
 @lru_cache(maxsize=256)

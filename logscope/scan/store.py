@@ -1,6 +1,5 @@
 """Keeps the events that the reducers need, as packed integer columns: no Python object per line."""
 
-import copy
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -26,12 +25,20 @@ def parse_floats(binary: Arrow) -> Arrow:
 @dataclass
 class _Kind:
     rows: int = 0
-    data: bytearray = field(default_factory=bytearray)
+    size: int = 0
+    parts: list[bytes] = field(default_factory=list)
     batches: list[tuple[dict[str, int], Ints]] = field(default_factory=list)  # each name's row among the pieces
+
+    def add(self, names: dict[str, int], pieces: Ints, data: bytes) -> None:
+        pieces[:, packed.START] += self.size - pieces[0, packed.START]
+        self.batches.append((names, pieces))
+        self.parts.append(data)
+        self.rows, self.size = self.rows + int(pieces[0, packed.ROWS]), self.size + len(data)
 
     @cached_property
     def views(self) -> packed.Views:
-        return packed.views_of(self.data)
+        self.parts = [b"".join(self.parts)]
+        return packed.views_of(self.parts[0])
 
     @cached_property
     def _all_pieces(self) -> tuple[Ints, Ints]:
@@ -43,7 +50,7 @@ class _Kind:
         """For a finished store. A batch that lacks the column has a piece of nothing but NULL."""
         pieces, firsts = self._all_pieces
         rows = np.array([names.get(name, -1) for names, _ in self.batches])
-        found = pieces[firsts + np.maximum(rows, 0)]
+        found: Ints = pieces[firsts + np.maximum(rows, 0)]
         found[rows < 0, packed.START :] = 0, 0, NULL, True, False
         return found
 
@@ -63,16 +70,15 @@ class EventStore:
         """A copy can be finished while this one goes on."""
         other = EventStore()
         for name, kind in self._kinds.items():
-            other._kinds[name] = _Kind(kind.rows, copy.copy(kind.data), list(kind.batches))
+            other._kinds[name] = _Kind(kind.rows, kind.size, list(kind.parts), list(kind.batches))
         other._pool = self._pool.copy()
         return other
 
     def add(self, kind: str, columns: Mapping[str, Column]) -> None:
         if len(columns["position"]):
-            own = self._kinds[kind]
-            pieces = [self._piece(column, BOUNDS.get(name, 0), own.data) for name, column in columns.items()]
-            own.batches.append(({name: row for row, name in enumerate(columns)}, np.array(pieces, dtype=np.int64)))
-            own.rows += len(columns["position"])
+            data = bytearray()
+            pieces = np.array([self._piece(one, BOUNDS.get(name, 0), data) for name, one in columns.items()], np.int64)
+            self._kinds[kind].add({name: row for row, name in enumerate(columns)}, pieces, bytes(data))
 
     def _piece(self, column: Column, bound: int, out: bytearray) -> list[int]:
         if isinstance(column, np.ndarray):
@@ -89,12 +95,8 @@ class EventStore:
     def add_packed(self, kinds: Iterable[PackedKind], texts: Arrow) -> None:
         first_code = self._pool.add(texts)
         for kind, names, pieces, data in kinds:
-            own = self._kinds[kind]
-            pieces[:, packed.START] += len(own.data) - pieces[0, packed.START]
             pieces[:, packed.BASE] += first_code * (pieces[:, packed.IS_TEXT] & (pieces[:, packed.BASE] != NULL))
-            own.data += data
-            own.batches.append((names, pieces))
-            own.rows += int(pieces[0, packed.ROWS])
+            self._kinds[kind].add(names, pieces, data)
 
     def finish(self, *, redacted: bool) -> None:
         self.strings, self._final_codes = self._pool.finish(redacted=redacted)

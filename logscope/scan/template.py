@@ -1,7 +1,7 @@
 """Parses the template language that docs/parsers.md defines."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import regex
 
@@ -27,7 +27,7 @@ Part = bytes | Field | OptionalPart
 @dataclass(frozen=True)
 class Template:
     text: str
-    parts: tuple[Part, ...]
+    parts: tuple[Part, ...] = field(hash=False)
 
     def fields(self) -> Iterator[Field]:
         for part in self.parts:
@@ -77,7 +77,7 @@ def parse_template(text: str, *, padded: bool = False) -> Template:
     if optional is not None or not parts:
         raise LogscopeError(f"The template {text!r} is empty or has an optional part that is never closed.")
     template = Template(text, tuple(parts))
-    names = [field.name for field in template.fields()]
+    names = [named.name for named in template.fields()]
     if len(names) != len(set(names)):
         raise LogscopeError(f"The template {text!r} names a field twice.")
     return template

@@ -34,7 +34,7 @@ def loop(function: Function) -> Function:
 
 
 def is_long(rows: int) -> bool:
-    """Whether one compiled pass over so many rows beats several of numpy's. Once it is loaded, it nearly always does."""
+    """Whether one compiled pass over so many rows beats several of numpy's. Once loaded, it nearly always does."""
     return rows >= _ROWS_FOR_ONE_OF_PYTHON * COMPILE_FROM_ROWS or (rows >= _ROWS_ONCE_LOADED and _PASSES in sys.modules)
 
 
@@ -67,7 +67,7 @@ def compiled(function: Function, **options: Any) -> Function:
 
 def kernel(function: Function) -> Function:
     """For code that does not allocate, where counting references to the arrays would take most of the time."""
-    return compiled(function, _nrt=False)
+    return cast(Function, compiled(function, _nrt=False))
 
 
 def helper(function: Function, *, inline: bool = False) -> Function:

@@ -63,9 +63,9 @@ def staged_files(output: Path) -> Iterator[Callable[[Path], BinaryIO]]:
                 scratch.unlink()
 
 
-def write_output(path: Path, text: str) -> Path:
+def write_output(path: Path, *parts: str | bytes) -> Path:
     with staged_files(path) as create, create(path) as file:
-        file.write(text.encode(errors="replace"))
+        file.writelines(part.encode(errors="replace") if isinstance(part, str) else part for part in parts)
     return path
 
 

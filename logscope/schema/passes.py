@@ -8,10 +8,11 @@ from typing import Final
 import numpy as np
 
 from logscope.schema.jit import inlined, kernel
-from logscope.schema.nulls import NULL, Ints
+from logscope.schema.nulls import NULL, Ints, Mask
 
 FIRST, LAST, SUM, MAX, MIN = range(5)
 _GREATEST: Final = 2**63 - 1
+_LONGEST_RUN: Final = 48
 
 
 @kernel
@@ -106,3 +107,30 @@ def latest_before(groups: Ints, orders: Ints, rows: Ints, wanted_groups: Ints, w
     for at in range(len(out)):
         place = _gallop(groups, orders, wanted_groups[at], wanted_orders[at], True, place)
         out[at] = rows[np.uint64(place - 1)] if place and groups[np.uint64(place - 1)] == wanted_groups[at] else -1
+
+
+@kernel
+def sort_short_runs(groups: Ints, values: Ints, out: Ints) -> bool:
+    """Sorts the values of each group by insertion. Gives up unless the groups are in order and small."""
+    start = 0
+    for at in range(len(out)):
+        if groups[at] != groups[start]:
+            if groups[at] < groups[start]:
+                return False
+            start = at
+        if at - start > _LONGEST_RUN:
+            return False
+        # With no early stop there is no branch to mispredict.
+        value = values[at]
+        for place in range(start, at):
+            held = out[np.uint64(place)]
+            out[np.uint64(place)], value = min(held, value), max(held, value)
+        out[at] = value
+    return True
+
+
+@kernel
+def count(rows: Ints, counted: Mask, out: Ints) -> None:
+    for at in range(len(rows)):
+        if np.uint64(rows[at]) < np.uint64(len(out)):
+            out[np.uint64(rows[at])] += counted[at]

@@ -82,7 +82,7 @@ def test_a_terminal_without_utf8_gets_text_and_a_pipe_gets_whole_json(encoding, 
 COMPILE = """
 import numpy as np
 from logscope.reduce.arrays import search
-assert search(np.arange(0, 200_000, 2), np.arange(100_000))[-1] == 50_000
+assert search(np.arange(0, 400_000, 2), np.arange(200_000))[-1] == 100_000
 """
 
 
@@ -102,6 +102,18 @@ def test_the_numba_cache_survives_two_writers_and_damage(tmp_path):
     for path in cached:
         path.write_bytes(path.read_bytes()[:20])
     assert_quiet(compiling(tmp_path))
+
+
+def test_a_cached_kernel_follows_a_constant_in_another_file(tmp_path):
+    code = """
+import numpy as np, logscope.schema.nulls as nulls
+nulls.NULL = {0}
+from logscope.schema.passes import pick
+pick(np.arange(3), np.array([-1]), out := np.arange(1))
+assert out[0] == {0}
+"""
+    for value in (-7, -8):
+        assert_quiet(compiling(tmp_path, code.format(value)))
 
 
 def test_numba_needs_no_room_and_no_writable_folder(tmp_path):

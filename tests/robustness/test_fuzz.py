@@ -4,7 +4,6 @@ import dataclasses
 import os
 from functools import cache
 
-import numpy as np
 import pandas as pd
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
@@ -15,10 +14,8 @@ from logscope.scan.compiled.engine import NumbaEngine
 from logscope.scan.grammar import EventRule, HeadRule, Kind
 from logscope.scan.grammar_files import load_grammar
 from logscope.scan.lines import split_lines
-from logscope.scan.matches import span
 from logscope.scan.regex_engine import RegexEngine
 from logscope.scan.template import escape, parse_head, parse_template
-from logscope.schema.nulls import NULL
 
 from support.containers import ARCHIVES, COMPRESSIONS, ENCODINGS, EXPORTS, cri, spark_json
 from support.damage import faults_of
@@ -56,10 +53,13 @@ EXAMPLES = {
     "gap": " ",
     "a|ab|": "ab",
     "level": "WARN",
+    "10|21|a1": "10",
     "a long choice|a long choice too": "a long choice too",
     "time": "24/03/01 10:00:00.5Z",
 }
-PARTS = st.tuples(st.sampled_from(list(EXAMPLES)), st.sampled_from(["", " ", ",", " of at least ", "{"]), st.booleans())
+PARTS = st.tuples(
+    st.sampled_from(list(EXAMPLES)), st.sampled_from(["", " ", ",", " of at least ", "{", "1", "x10"]), st.booleans()
+)
 
 
 def fuzzing(examples):
@@ -84,22 +84,25 @@ def built_in_engines():
     return RegexEngine(GRAMMAR), NumbaEngine(GRAMMAR)
 
 
+def with_other_digits(data):
+    """The kernel remembers how it read a line, and reuses that for lines that differ only in their digits."""
+    swaps = [(b"0123456789", b"1234567890"), (b"1", b"0"), (b"0", b"9"), (b"24", b"13"), (b"", b"")]
+    return b"\n".join([data, *(data.translate(bytes.maketrans(*swap)) for swap in swaps)])
+
+
 def assert_alike(engines, data):
-    plain, compiled = engines
-    assert compiled.newlines(data).tolist() == [at for at, byte in enumerate(data) if byte == ord("\n")]
+    for engine in engines:
+        assert engine.breaks(data).tolist() == [at for at, byte in enumerate(data) if byte in b"\r\n"]
+    data = with_other_digits(data)
     lines = split_lines(data)
     expected, got = (engine.match(data, lines.starts, lines.ends) for engine in engines)
     assert (got.lines.tolist(), got.values.tolist()) == (expected.lines.tolist(), expected.values.tolist())
-    spans = np.append(span(lines.starts, lines.ends), NULL)
-    expected, got = plain.encode(data, spans), compiled.encode(data, spans)
-    assert (got.codes.tolist(), got.texts.to_pylist()) == (expected.codes.tolist(), expected.texts.to_pylist())
 
 
 @fuzzing(300)
 @given(st.lists(st.tuples(st.lists(st.sampled_from(HEADS), max_size=7), st.sampled_from(MESSAGES), EDITS), max_size=4))
 def test_the_engines_read_any_line_alike(lines):
     texts = [(b"".join(heads) + message, edits) for heads, message, edits in lines]
-    # The kernel remembers the line before, so each comes both whole and edited.
     assert_alike(built_in_engines(), b"\n".join(text + b"\n" + edited(text, edits) for text, edits in texts))
 
 

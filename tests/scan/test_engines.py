@@ -78,6 +78,23 @@ def test_engines_agree_on_generated_lines(seed):
     assert_engines_agree(ALL_HEADS, "\n".join(lines).encode())
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("24/03/01 10:00:00 INFO A: Removing RDD 1", "24/13/01 10:00:00 INFO A: Removing RDD 1"),
+        ("24/03/01 25:00:00 INFO A: Removing RDD 1", "24/03/01 20:00:00 INFO A: Removing RDD 1"),
+        ("2024-03-01T10:00:00Z 00O Removing RDD 1", "2024-03-01T10:00:00Z 02O Removing RDD 1"),
+        ("I0000 00:00:12.5 7 a.cc:1] Removing RDD 1", "I0301 10:00:12.5 7 a.cc:1] Removing RDD 1"),
+        ("Slf5jLogger started", "Slf4jLogger started"),
+        ("Removing RDD 123456789012345678", "Removing RDD 876543210987654321"),
+        ("MemoryStore started with capacity 0000001.5 TB", "MemoryStore started with capacity 9999999.5 TB"),
+    ],
+)
+def test_a_line_is_not_read_as_one_that_differs_in_digits_that_matter(first, second):
+    lines = [first, second, first, second, "Removing RDD 1" + " " * 64]
+    assert_engines_agree(ALL_HEADS, "\n".join(lines).encode())
+
+
 def records_of(data, size, engine):
     scanner = Scanner(GRAMMAR, Engines(engine), SourceTracker([], 0, "log"))
     found = []

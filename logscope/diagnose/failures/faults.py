@@ -4,23 +4,22 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Final, Literal
 
-import regex
-
 from logscope.diagnose.failures.signatures import SIGNATURES, UNEXPLAINED_LOSS, UNKNOWN_ERROR, Signature, by_kind
 from logscope.diagnose.failures.traces import MAX_MESSAGE_CHARACTERS, Thrown, Trace, parse_trace
+from logscope.schema.patterns import lazy_pattern
 
 Origin = Literal["driver", "worker", "loss"]
 
 # These say nothing of their own.
-_WRAPPERS: Final = regex.compile(
+_WRAPPERS: Final = lazy_pattern(
     r"(?:Py4J(?:Java)?Error|PythonException|ExecutionException|InvocationTargetException|UndeclaredThrowableException"
     r"|SparkUserAppException)\b|SparkException: (?:Job aborted\.?$|Exception thrown in awaitResult)"
 )
-_QUOTES_A_TASK: Final = regex.compile(r"Lost task \d|An exception was thrown from the Python worker")
-_CANNOT_CONNECT: Final = regex.compile(
+_QUOTES_A_TASK: Final = lazy_pattern(r"Lost task \d|An exception was thrown from the Python worker")
+_CANNOT_CONNECT: Final = lazy_pattern(
     r"Failed to connect to|UnknownHostException|ConnectException|NoRouteToHost|RpcTimeoutException"
 )
-_VARYING: Final = regex.compile(r"'[^']*'|\"[^\"]*\"|[^\s=,()\[\]]*\d[^\s,()\[\]]*")
+_VARYING: Final = lazy_pattern(r"'[^']*'|\"[^\"]*\"|[^\s=,()\[\]]*\d[^\s,()\[\]]*")
 _LINES_WITHOUT_A_TRACE: Final = 40
 
 

@@ -1,18 +1,19 @@
 """Everything that went wrong in an application, one incident for each thing and not for each echo of it."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Final, Literal
 
 import numpy as np
 import pandas as pd
-import regex
 
 from logscope.diagnose.app_view import AppView, line_offsets
 from logscope.diagnose.failures.faults import Fault, Origin, read_fault
 from logscope.diagnose.failures.traces import parse_trace
 from logscope.diagnose.finding import Place, place_of
 from logscope.scan.fields import ERROR
+from logscope.schema.patterns import lazy_pattern
 
 # "ending" would end the program if nothing caught it; "crash" ended a training process or a JVM's thread.
 Role = Literal["task", "loss", "job", "ending", "crash", "logged"]
@@ -34,7 +35,7 @@ _UNCAUGHT: Final = ("uncaught_exception", "uncaught_exception_logged", "python_t
 # Reading a trace takes about a millisecond. Of more than this many, the first and the last are read.
 _MOST_READ: Final = 1500
 _INTERRUPTION_LINES: Final = 200
-_SERVER: Final = regex.compile(r"FetchFailed\(BlockManagerId\((?P<executor>[^,]+), (?P<host>[^,]+),")
+_SERVER: Final = lazy_pattern(r"FetchFailed\(BlockManagerId\((?P<executor>[^,]+), (?P<host>[^,]+),")
 
 
 @dataclass(eq=False)
@@ -92,18 +93,17 @@ class _Notes:
 
 
 def _task_failures(app: AppView, notes: _Notes) -> Iterator[Incident]:
-    tasks, stages = app.table("tasks"), app.table("stages")
-    failed = tasks[tasks["status"] == "failed"]
-    if not len(failed):
+    if not (count := int((app.table("tasks")["status"] == "failed").sum())):
         return
+    stages = app.table("stages")
     job_ids = dict(zip(stages["stage_id"].tolist(), stages["job_id"].tolist(), strict=True))
     own_lines = app.events("executor_task_failed")
     in_executor = dict(zip(own_lines["task_id"].tolist(), map(place_of, own_lines.itertuples()), strict=True))
     alike: dict[tuple[Any, str], Fault] = {}
-    for number, task in enumerate(failed.itertuples()):
+    for number, task in enumerate(app.failed("tasks")):
         error, place = known(task.error) or "", place_of(task)
         likeness = (task.stage_id, error[:40])
-        if _MOST_READ < number < len(failed) - _MOST_READ and likeness in alike:
+        if _MOST_READ < number < count - _MOST_READ and likeness in alike:
             fault = alike[likeness]
         else:
             # The driver's line for a task whose executor was taken away has no reason.
@@ -137,7 +137,7 @@ def _task_failures(app: AppView, notes: _Notes) -> Iterator[Incident]:
 
 def _losses(app: AppView, notes: _Notes) -> Iterator[Incident]:
     executors = app.table("executors")
-    for executor in executors[executors["lost"].fillna(False)].itertuples():
+    for executor in executors[executors["lost"].fillna(False)].itertuples() if executors["lost"].any() else ():
         fault, place = notes.read(place_of(executor), executor.loss_reason, "loss")
         yield Incident(
             "loss",
@@ -150,9 +150,8 @@ def _losses(app: AppView, notes: _Notes) -> Iterator[Incident]:
 
 
 def _job_failures(app: AppView, notes: _Notes) -> Iterator[Incident]:
-    jobs, stages = app.table("jobs"), app.table("stages")
-    last_failed = {stage.job_id: stage for stage in stages[stages["status"] == "failed"].itertuples()}
-    for job in jobs[jobs["status"] == "failed"].tail(_MOST_READ).itertuples():
+    last_failed = {stage.job_id: stage for stage in app.failed("stages")}
+    for job in deque(app.failed("jobs"), _MOST_READ):
         stage = last_failed.get(job.job_id)
         told_by = stage if stage is not None and known(stage.error) == known(job.error) else job
         fault, place = notes.read(place_of(told_by), job.error, "driver")

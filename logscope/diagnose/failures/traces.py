@@ -10,33 +10,34 @@ from typing import Final
 import regex
 
 from logscope.diagnose.call_sites import is_library_file
+from logscope.schema.patterns import lazy_pattern
 
 MAX_MESSAGE_CHARACTERS: Final = 2000
 _THROWABLE: Final = r"(?:Exception|Error|Throwable|Failure|\$InvalidToken)(?:\$\w+)?"
 _JAVA_TYPE: Final = rf"(?:[a-z_]\w*+\.)++[A-Z][\w$]*{_THROWABLE}"
 # A class in the middle of a line, as in "aborted: java.io.IOException: gone" or "...Error (heap) [duplicate 1]".
-_EMBEDDED: Final = regex.compile(rf"(?:^|(?<=[:\])=\"] |[:(]))(?P<type>{_JAVA_TYPE})(?:: ?|$|(?P<shortened> \())")
-_STARTS_LINE: Final = regex.compile(
+_EMBEDDED: Final = lazy_pattern(rf"(?:^|(?<=[:\])=\"] |[:(]))(?P<type>{_JAVA_TYPE})(?:: ?|$|(?P<shortened> \())")
+_STARTS_LINE: Final = lazy_pattern(
     rf"(?:Caused by: (?P<type>[\w.$]++)|(?:: )?(?P<type>{_JAVA_TYPE}|(?:\w++\.)*+\w*(?:Error|Exception)))(?:: ?|$)"
 )
 # Within a traceback any class will do, such as KeyboardInterrupt or socket.timeout.
-_ENDS_TRACEBACK: Final = regex.compile(
+_ENDS_TRACEBACK: Final = lazy_pattern(
     r"(?P<type>(?:\w++\.)*+[A-Z]\w*+|(?:\w++\.)++(?:error|timeout|gaierror))(?:: ?|$)"
 )
-_JAVA_FRAME: Final = regex.compile(
+_JAVA_FRAME: Final = lazy_pattern(
     r"at (?:[\w.@-]*+/){0,2}(?P<method>[\w.$<>/]++)\((?P<file>[^():]*+)(?::(?P<line>\d++))?\)"
 )
-_PYTHON_FRAME: Final = regex.compile(
+_PYTHON_FRAME: Final = lazy_pattern(
     r'File "(?P<file>[^"]++)", line (?P<line>\d++)(?:, in (?P<method>\S++))?'
     r"|(?:File )?(?P<file>Cell In ?\[\d++\]), line (?P<line>\d++)|File (?P<file>\S+?):(?P<line>\d++)(?:, in|$)"
 )
-_LIBRARY_CLASS: Final = regex.compile(
+_LIBRARY_CLASS: Final = lazy_pattern(
     r"(?:javax?|jdk|sun|scala|kotlin|akka|py4j|breeze|net\.(?:jpountz|razorvine|snowflake)|ml\.dmlc|software\.amazon|shaded\w*"
     r"|io\.(?:netty|delta|fabric8|grpc)|org\.(?:apache|spark_?project|codehaus|xerial|eclipse|json4s|postgresql|mariadb|nd4j"
     r"|deeplearning4j|bytedeco|tensorflow)|com\.(?:sun|google|amazon\w*|databricks|microsoft|mysql|esotericsoftware|twitter"
     r"|fasterxml|univocity|nvidia|intel\.analytics|yahoo\.ml|github\.luben))\."
 )
-_NOT_A_MESSAGE: Final = regex.compile(
+_NOT_A_MESSAGE: Final = lazy_pattern(
     r"(?:\.\.\. \d+ |Driver stacktrace|Traceback \(|[=\-^~)]+|An exception was thrown from)"
 )
 

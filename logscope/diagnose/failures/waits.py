@@ -23,7 +23,13 @@ _FIT_THE_TRAINING: Final = (
 
 def find_wait(app: AppView) -> Draft | None:
     """The longest wait that is worth a word. It is the cause if it never ended."""
-    waits = [wait for rule in (_reservations, _barrier, _no_executors, _queue) if (wait := rule(app))]
+    rules = {
+        _reservations: ("tfos_waiting",),
+        _barrier: ("barrier_slots_short", "barrier_waiting"),
+        _no_executors: ("no_resources",),
+        _queue: ("yarn_report",),
+    }
+    waits = [wait for rule, kinds in rules.items() if app.has(*kinds) and (wait := rule(app))]
     return min(waits, key=lambda wait: not wait.is_cause, default=None)
 
 
@@ -60,7 +66,7 @@ def _first_after(lines: pd.DataFrame, later: pd.DataFrame) -> pd.Timestamp | Non
 
 def _reservations(app: AppView) -> Draft | None:
     lines = app.events("tfos_waiting")
-    if not len(lines) or _first_after(lines, app.events("tfos_cluster_ready")):
+    if _first_after(lines, app.events("tfos_cluster_ready")):
         return None
     asked, missing = int(lines["missing"].max()), int(lines["missing"].iloc[-1])
     title = f"The training cluster never formed: {asked - missing} of the {asked} nodes that it asked for started."
@@ -70,8 +76,6 @@ def _reservations(app: AppView) -> Draft | None:
 
 def _barrier(app: AppView) -> Draft | None:
     lines = pd.concat([app.events("barrier_slots_short"), app.events("barrier_waiting")]).sort_values("order")
-    if not len(lines):
-        return None
     required, available = lines["required"].iloc[-1], lines["available"].iloc[-1]
     title = f"A barrier stage needs {required} slots at once, and got {available}."
     started = _first_after(lines, app.events("barrier_scheduled"))
@@ -80,8 +84,6 @@ def _barrier(app: AppView) -> Draft | None:
 
 def _no_executors(app: AppView) -> Draft | None:
     lines, starts = app.events("no_resources"), app.table("tasks")["start"]
-    if not len(lines):
-        return None
     later = starts[starts >= lines["time"].iloc[-1].floor("s")] if pd.notna(lines["time"].iloc[-1]) else starts
     # Spark repeats the warning until a task starts, so a log that goes on without it has ended the wait.
     moved_on = app.info.status != "failed" and app.last_time > lines["time"].iloc[-1] + pd.Timedelta(seconds=30)

@@ -77,9 +77,12 @@ def find_cache_eviction(work: Workload) -> list[Draft]:
 
 def _losses(work: Workload) -> pd.DataFrame:
     """The lines on which a cached partition leaves memory or is refused, in time order."""
-    evicted, refused, removed = map(work.app.events, ("block_evicted", "block_not_cached", "block_removed"))
-    if not any(lines["block_id"].str.startswith("rdd_").any() for lines in (evicted, refused, removed) if len(lines)):
+    kinds, app = ("block_evicted", "block_not_cached", "block_removed"), work.app
+    if not any(
+        app.events(kind, "block_id")["block_id"].str.startswith("rdd_").any() for kind in filter(app.has, kinds)
+    ):
         return pd.DataFrame()
+    evicted, refused, removed = map(app.events, kinds)
     if len(evicted):
         removed = removed.iloc[:0]  # the driver's echo of the same evictions
     parts = [
@@ -105,7 +108,7 @@ def find_memory_growth(work: Workload) -> list[Draft]:
     if len(rdd_ids) < max(limits.growing_cache_count, 1):
         return []
     owners = work.stages_at(min_by(rdds, ints(blocks["added"])[rows], len(rdd_ids)))
-    is_kept = ~np.isin(rdd_ids, ints(work.app.events("rdd_unpersisted")["rdd_id"]))
+    is_kept = ~np.isin(rdd_ids, work.app.numbers("rdd_unpersisted", "rdd_id"))
     sites = np.append(work.site + 1, -1)[owners]
     kept = count_by(sites, is_kept, work.count + 1)
     site = int(kept.argmax())

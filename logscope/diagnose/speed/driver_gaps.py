@@ -4,17 +4,17 @@ from typing import Final
 
 import numpy as np
 import pandas as pd
-import regex
 
 from logscope.diagnose.call_sites import user_place
 from logscope.diagnose.finding import Draft
 from logscope.diagnose.speed.reporting import sentences, severity_of, short_site
 from logscope.diagnose.speed.workload import SHARED_SITE, Workload, codes, equals, ints, matches, places
 from logscope.schema.nulls import NULL, coalesce
+from logscope.schema.patterns import lazy_pattern
 from logscope.schema.units import count_of, format_duration
 
-_WRITES: Final = regex.compile(r"(?:save\w*|parquet|orc|csv|json|text|insertInto) at |runJob at SparkHadoopWriter")
-_COLLECTS: Final = regex.compile(r"(?:collect\w*|toPandas|toLocalIterator) at ")
+_WRITES: Final = lazy_pattern(r"(?:save\w*|parquet|orc|csv|json|text|insertInto) at |runJob at SparkHadoopWriter")
+_COLLECTS: Final = lazy_pattern(r"(?:collect\w*|toPandas|toLocalIterator) at ")
 
 
 class Gaps:
@@ -71,7 +71,7 @@ def find_driver_gaps(work: Workload, gaps: Gaps) -> list[Draft]:
     )
     evidence = places(work.jobs, [before])
     if following is not None:
-        starts = work.app.events("job_started")
+        starts = work.app.events("job_started", "job_id")
         evidence += places(starts, np.flatnonzero(equals(starts["job_id"], following["job_id"]))[:1])
     name = (previous if following is None else following)["name"]
     return [

@@ -31,8 +31,8 @@ _STAMP_MS: Final = 1000
 
 def find_low_parallelism(work: Workload) -> list[Draft]:
     limits, longest_ms = work.limits, coalesce(work.column("task_max_ms"), 0)
-    is_peek = matches(work.stages["call_site"], _PEEKS) & ~equals(work.stages["type"], "ShuffleMapStage")
-    is_peek &= not len(work.app.events("single_partition_window"))
+    is_peek = work.stages_matching("call_site", _PEEKS) & ~equals(work.stages["type"], "ShuffleMapStage")
+    is_peek &= not work.app.has("single_partition_window")
     # A retry runs only the missing partitions.
     narrow = work.usable & (work.column("attempt") == 0) & ~work.holds_workers & ~work.is_uneven & ~is_peek
     narrow &= (work.size > 0) & (work.size <= limits.low_parallelism_share * work.slots)

@@ -54,7 +54,7 @@ def _blind_spots(work: Workload) -> Iterator[tuple[tuple[str, ...], str]]:
     if not (len(work.jobs) and app.is_local and has_driver) and not (len(work.tasks) and "executor" in app.roles):
         if "event-log" not in app.roles:
             yield ("spill",), "the executors' logs at INFO level, or the event log"
-        if not len(app.events("block_added")):
+        if not app.has("block_added"):
             needs = (
                 "the executors' logs at INFO level, or an event log with spark.eventLog.logBlockUpdates.enabled=true"
             )

@@ -9,7 +9,7 @@ from logscope.diagnose.call_sites import user_place
 from logscope.diagnose.finding import Draft
 from logscope.diagnose.speed.driver_gaps import Gaps
 from logscope.diagnose.speed.reporting import severity_of, short_site, stage_draft
-from logscope.diagnose.speed.workload import Workload, codes, matches, places
+from logscope.diagnose.speed.workload import Workload, places
 from logscope.reduce.arrays import dense
 from logscope.reduce.timing.intervals import Floats
 from logscope.reduce.timing.task_times import median_by, places_in_group
@@ -107,9 +107,9 @@ def find_slowdown(work: Workload, gaps: Gaps) -> list[Draft]:
 
 def _growing_stages(work: Workload) -> tuple[Ints, Ints, Trend]:
     """The stages of the loops that slow down, a number for each one's loop, and its trend."""
-    by_design = matches(work.stages["call_site"], _GROWS_BY_DESIGN)
+    by_design = work.stages_matching("call_site", _GROWS_BY_DESIGN)
     stages = np.flatnonzero(work.usable & ~work.is_open & ~work.is_uneven & ~by_design & (work.site >= 0))
-    shape = (work.site, codes(work.stages["rdd_call_site"]), codes(work.stages["type"]), work.size)
+    shape = (work.site, work.stage_codes("rdd_call_site"), work.stage_codes("type"), work.size)
     series = dense(*(column[stages] for column in shape))
     order = np.lexsort((work.start[stages], series))
     stages, series = stages[order], series[order]

@@ -8,7 +8,7 @@ import numpy as np
 from logscope.diagnose.speed.workload import Workload, codes, equals, ints
 from logscope.reduce.arrays import count_by, key, max_by, min_by, row_of_max_by, sort_order, sum_by
 from logscope.reduce.timing.task_times import median_by, places_in_group, shared_excess
-from logscope.schema.nulls import NULL, Ints, Mask, coalesce, pick
+from logscope.schema.nulls import NULL, Ints, Mask, coalesce, nulls, pick
 
 # A running stage is judged once this share of its tasks is done, as Spark's speculation does.
 _DONE_SHARE: Final = 0.75
@@ -71,7 +71,8 @@ class TaskSpread:
         return is_cold
 
     def column(self, name: str) -> Ints:
-        return ints(self._work.tasks[name])[self.rows]
+        column = self._work.tasks[name]
+        return ints(column)[self.rows] if column.notna().any() else nulls(len(self.rows))
 
     def _without_warm_up(self, is_cold: Mask) -> Ints:
         """A stage's first wave fetches broadcasts and starts workers, and an executor's first tasks load classes."""
@@ -80,7 +81,8 @@ class TaskSpread:
         allowance = np.zeros(len(stages), dtype=np.int64)
         for early in (in_first_wave, is_cold):
             is_shared = count_by(stages, early, work.count) > 1
-            excess = shared_excess(stages, self.ms, early, work.count) * is_shared
+            rows = np.flatnonzero(is_shared[stages])
+            excess = shared_excess(stages[rows], self.ms[rows], early[rows], work.count)
             allowance = np.maximum(allowance, excess[stages] * early)
         allowance = np.maximum(allowance, is_cold * int(work.limits.warm_up))
         floor = np.minimum(self.ms, median_by(stages, self.ms, work.count)[stages])

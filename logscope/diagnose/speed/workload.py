@@ -1,17 +1,19 @@
 """An application's stages and tasks as arrays, with the time that each stage still has to give."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Final
 
 import numpy as np
 import pandas as pd
-import regex
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from logscope.diagnose.app_view import AppView
 from logscope.diagnose.finding import Place, place_of
 from logscope.reduce.arrays import count_by, lookup, max_by
 from logscope.reduce.timing.intervals import Floats, Steps
 from logscope.reduce.timing.task_times import cores_per_task
+from logscope.scan.strings import as_mask
 from logscope.schema.nulls import NULL, Ints, Mask, coalesce, pick
 
 _SHELL_NAME: Final = (
@@ -36,7 +38,7 @@ _STREAM_JOB: Final = r"^Streaming job |\brunId = "
 def ints(column: "pd.Series[Any]") -> Ints:
     """A column of integers or times, with NULL for unknown."""
     if column.dtype.kind == "M":
-        return column.to_numpy(dtype="datetime64[ms]").view(np.int64)
+        return np.array(column.to_numpy(dtype="datetime64[ms]")).view(np.int64)
     return column.to_numpy(dtype=np.int64, na_value=NULL)
 
 
@@ -46,9 +48,14 @@ def codes(column: "pd.Series[Any]") -> Ints:
 
 
 def matches(column: "pd.Series[Any]", pattern: str) -> Mask:
-    numbers, distinct = pd.factorize(column)
-    search = regex.compile(pattern).search
-    return np.array([*(bool(search(text)) for text in distinct.tolist()), False])[numbers]
+    """Whether each text holds the RE2 pattern."""
+    return _matching(pd.factorize(column), pattern)
+
+
+def _matching(factorized: tuple[Any, Any], pattern: str) -> Mask:
+    numbers, distinct = factorized
+    found = as_mask(pc.match_substring_regex(pa.array(distinct.tolist(), pa.string()), pattern))
+    return np.asarray(np.append(found, False)[numbers])
 
 
 def equals(column: "pd.Series[Any]", value: object) -> Mask:
@@ -61,6 +68,8 @@ def places(frame: pd.DataFrame, rows: Any) -> list[Place]:
 
 
 def positions(frame: pd.DataFrame, labels: Ints) -> Ints:
+    if frame.index.equals(pd.RangeIndex(len(frame))):
+        return np.where(labels < len(frame), np.maximum(labels, -1), -1)
     return np.asarray(frame.index.get_indexer(pd.Index(labels)), dtype=np.int64)
 
 
@@ -86,7 +95,8 @@ class Workload:
         self.usable = timed & (equals(self.stages["status"], "succeeded") | self.is_open)
         self.ms = self.end - self.start
         self.size = coalesce(self.column("num_tasks"), self.column("succeeded_tasks"), 0)
-        self.site = codes(self.stages["call_site"])
+        self._factorized = cache(lambda name, stages=self.stages: pd.factorize(stages[name]))
+        self.site = self.stage_codes("call_site")
 
         # Stages that run together share the wall time, so that savings never add up to more than there was.
         running = Steps.counting(self.start[timed], self.end[timed])
@@ -97,6 +107,12 @@ class Workload:
 
     def column(self, name: str) -> Ints:
         return ints(self.stages[name])
+
+    def stage_codes(self, name: str) -> Ints:
+        return np.asarray(self._factorized(name)[0], dtype=np.int64)
+
+    def stages_matching(self, name: str, pattern: str) -> Mask:
+        return _matching(self._factorized(name), pattern)
 
     def claim(self, stages: Ints, savings: Floats) -> int:
         """Takes a finding's saving out of its stages' time, so that no other finding counts it again."""
@@ -133,17 +149,16 @@ class Workload:
     @cached_property
     def holds_workers(self) -> Mask:
         """Whether its tasks are long by design: barrier tasks, receivers, and the nodes of a training cluster."""
-        barriers = ints(self.app.events("barrier_scheduled")["stage_id"])
-        found = np.isin(self.column("stage_id"), barriers)
+        found = np.isin(self.column("stage_id"), self.app.numbers("barrier_scheduled", "stage_id"))
         for name in ("call_site", "rdd_call_site"):
-            found |= matches(self.stages[name], _WORKER_TASKS)
+            found |= self.stages_matching(name, _WORKER_TASKS)
         if nodes := len(self.app.table("nodes")):
             found |= count_by(self.task_stages, self.task_stages >= 0, self.count) == nodes
         return found
 
     @cached_property
     def has_shared_site(self) -> Mask:
-        return np.asarray(matches(self.stages["call_site"], SHARED_SITE) | (self.site < 0))
+        return np.asarray(self.stages_matching("call_site", SHARED_SITE) | (self.site < 0))
 
     @cached_property
     def is_streaming(self) -> bool:
@@ -165,4 +180,4 @@ class Workload:
     def has_sql(self) -> Mask:
         """Whether it is a DataFrame's stage, as far as the log shows."""
         in_query = lookup(ints(self.jobs["job_id"]), ints(self.jobs["sql_execution_id"]), self.column("job_id")) != NULL
-        return np.asarray(in_query | self.has_shared_site | matches(self.stages["call_site"], _SQL_ACTION))
+        return np.asarray(in_query | self.has_shared_site | self.stages_matching("call_site", _SQL_ACTION))

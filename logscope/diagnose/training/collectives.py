@@ -7,13 +7,14 @@ import regex
 
 from logscope.diagnose.app_view import AppView
 from logscope.diagnose.finding import Draft, place_of
+from logscope.schema.patterns import lazy_pattern
 from logscope.schema.units import count_of, format_duration
 
 LATE_RANK_ADVICE: Final = (
     "Read the late rank's own log from before the wait. Every rank must make the same collective calls, so give all "
     "the same number of batches, and keep checkpoints and evaluation on one rank short."
 )
-_MISSING: Final = regex.compile(r"(?m)^(?P<ranks>\d+)!?: \[|\[missing ranks: (?P<ranks>[\d, ]+)\]")
+_MISSING: Final = lazy_pattern(r"(?m)^(?P<ranks>\d+)!?: \[|\[missing ranks: (?P<ranks>[\d, ]+)\]")
 _WATCHDOG: Final = "Watchdog caught collective operation timeout"
 _MOST_NAMED: Final = 6
 # TensorFlow repeats its notice at this interval.

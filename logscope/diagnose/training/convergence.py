@@ -4,15 +4,15 @@ from typing import Final
 
 import numpy as np
 import pandas as pd
-import regex
 
 from logscope.diagnose.app_view import AppView
 from logscope.diagnose.finding import Draft, place_of
 from logscope.diagnose.training.curves import number
 from logscope.reduce.training.names import LOSS
+from logscope.schema.patterns import lazy_pattern
 from logscope.schema.units import count_of
 
-_GAVE_UP: Final = regex.compile(r"(?i)line search|giving up")
+_GAVE_UP: Final = lazy_pattern(r"(?i)line search|giving up")
 _LAST_ITERATIONS: Final = 3
 
 

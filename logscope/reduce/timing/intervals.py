@@ -1,5 +1,7 @@
 """Sums over time that stay right when intervals overlap."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,7 +16,6 @@ class Steps:
 
     def __init__(self, moments: Ints, levels: Ints | Floats | Mask) -> None:
         self.moments, self.levels = moments, levels.astype(np.float64)
-        self._areas = np.append(0.0, np.cumsum(self.levels[:-1] * np.diff(moments)))
 
     @classmethod
     def counting(cls, starts: Ints, ends: Ints) -> "Steps":
@@ -30,7 +31,18 @@ class Steps:
         """The level times the time, in each of some windows."""
         if not len(self.moments):
             return np.zeros(len(starts))
-        return np.asarray(np.interp(ends, self.moments, self._areas) - np.interp(starts, self.moments, self._areas))
+        return self._area_until(ends) - self._area_until(starts)
+
+    @cached_property
+    def _areas(self) -> Floats:
+        areas = np.zeros(len(self.moments))
+        np.cumsum(self.levels[:-1] * np.diff(self.moments), out=areas[1:])
+        return areas
+
+    def _area_until(self, times: Ints) -> Floats:
+        times = np.clip(times, self.moments[0], self.moments[-1])
+        steps = search(self.moments, times, side="right") - 1
+        return np.asarray(self._areas[steps] + self.levels[steps] * (times - self.moments[steps]))
 
 
 def union(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:

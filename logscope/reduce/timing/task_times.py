@@ -4,7 +4,7 @@ from typing import Final
 
 import numpy as np
 
-from logscope.reduce.arrays import sorted_by_group
+from logscope.reduce.arrays import count_by, sorted_by_group
 from logscope.schema.nulls import NULL, Ints, Mask, pick
 
 # Shorter tasks can end before the driver has filled every slot.
@@ -15,16 +15,16 @@ def median_by(groups: Ints, values: Ints, count: int, among: Mask | bool = True)
     """The lower median of each group's values, which are not negative; NULL for a group with none."""
     known = among & (groups >= 0) & (values >= 0)
     if not np.all(known):
-        groups, values = groups[known], values[known]
+        rows = np.flatnonzero(known)
+        groups, values = groups[rows], values[rows]
     ordered = sorted_by_group(groups, values)
-    sizes = np.bincount(groups, minlength=count)
+    sizes = count_by(groups, np.ones(len(groups), dtype=np.bool_), count)
     return pick(ordered, np.where(sizes > 0, np.cumsum(sizes) - sizes + (sizes - 1) // 2, -1))
 
 
 def shared_excess(stages: Ints, durations: Ints, early: Mask, count: int) -> Ints:
     """For each stage, how much longer its early tasks typically took than its others."""
-    first = median_by(stages, durations, count, early)
-    later = median_by(stages, durations, count, ~early & (pick(first, stages) != NULL))
+    first, later = median_by(stages, durations, count, early), median_by(stages, durations, count, ~early)
     return np.where((first == NULL) | (later == NULL), 0, np.maximum(first - later, 0))
 
 

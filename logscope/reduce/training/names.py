@@ -5,6 +5,8 @@ from typing import Final
 
 import regex
 
+from logscope.schema.patterns import lazy_pattern
+
 LOSS, VAL_LOSS, TEST_LOSS = "loss", "val_loss", "test_loss"
 STEP_RATE, EXAMPLE_RATE, TOKEN_RATE = "steps_per_second", "examples_per_second", "tokens_per_second"
 VAL, TEST = "val_", "test_"
@@ -27,7 +29,7 @@ _COUNTED: Final = {
     **dict.fromkeys(("tok", "token", "tokens"), TOKEN_RATE),
 }
 # The boosters' measures that are a loss. They name the data set first, as in `train-logloss`.
-_BOOSTER_LOSS: Final = regex.compile(r"\w*logloss|rmse|rmsle|mae|mape|mphe|l[12]|quantile|.*(?:nloglik|deviance).*")
+_BOOSTER_LOSS: Final = lazy_pattern(r"\w*logloss|rmse|rmsle|mae|mape|mphe|l[12]|quantile|.*(?:nloglik|deviance).*")
 
 
 def words_of(name: str) -> list[str]:

@@ -11,13 +11,14 @@ from logscope.reduce.training.reports import Reports, as_integers
 from logscope.reduce.training.workers import own_workers
 from logscope.scan.collect import NOTE
 from logscope.schema.nulls import NULL, Ints, coalesce
+from logscope.schema.patterns import lazy_pattern
 from logscope.schema.units import parse_size
 
 _COLUMNS: Final = ("app", "worker", "role", "role_index", "host", "device", "source", "line")
 _SIZE: Final = r" ?(\d+(?:\.\d+)?[KMGT]?i?B)"
-_TOTAL: Final = regex.compile(rf"(?:Total memory|totalMemory|deviceMemorySize):{_SIZE}")
-_FREE: Final = regex.compile(rf"(?:Free memory|freeMemory):{_SIZE}")
-_NAME: Final = regex.compile(r"\bname: (.{1,80}?)(?:$| major:| computeCapability:)", regex.MULTILINE)
+_TOTAL: Final = lazy_pattern(rf"(?:Total memory|totalMemory|deviceMemorySize):{_SIZE}")
+_FREE: Final = lazy_pattern(rf"(?:Free memory|freeMemory):{_SIZE}")
+_NAME: Final = lazy_pattern(r"\bname: (.{1,80}?)(?:$| major:| computeCapability:)", regex.MULTILINE)
 
 
 def reduce_nodes(events: Events, reports: Reports | None, executors: Table) -> Table:

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Final
 
-import regex
-
 from logscope.reduce.training.names import (
     LOSS,
     PHASES,
@@ -18,6 +16,7 @@ from logscope.reduce.training.names import (
     rate_name,
     words_of,
 )
+from logscope.schema.patterns import lazy_pattern
 
 MARK: Final = "\x1f"
 POSITIONS: Final = ("step", "total_steps", "epoch", "total_epochs", "worker")
@@ -29,29 +28,29 @@ _POSITION_NAMES: Final = {
     **dict.fromkeys(("rank", "global_rank", "worker", "worker_id"), "worker"),
 }
 _PLANS: Final = {"Num Epochs": "total_epochs", "Total optimization steps": "total_steps"}
-_KNOWN: Final = regex.compile(
+_KNOWN: Final = lazy_pattern(
     r"(?:val_|test_)?(?:acc(?:uracy)?(?:@?\d+)?|top\d(?:_acc\w*)?|lr|learning_rate|grad_norm|gnorm|ppl|perplexity|auc|f1|mae|r?mse"
     r"|precision|recall|\w+_per_second)"
 )
-_SETTING: Final = regex.compile(
+_SETTING: Final = lazy_pattern(
     r"(?:^|_)(?:size|epochs|seed|decay|momentum|dropout|dim|layers|patience|warmup|interval|every|freq|workers"
     r"|weights?|scale|coeff?|coefficient|factor|threshold|lambda|alpha|beta\d?|gamma|fn|type|smoothing|tol|delta)(?:_|$)"
     r"|^(?:max|min|num|n|stop|target|use)_"
 )
-_NO_METRIC: Final = regex.compile(
+_NO_METRIC: Final = lazy_pattern(
     r"(?:^|_)(?:time|timestamp|ts|date|runtime|elapsed|eta|took|duration|seconds|secs|mem|memory|pid|id|line|lineno|v_num|rank)(?:_|$)"
 )
-_NAME_BEFORE: Final = regex.compile(
+_NAME_BEFORE: Final = lazy_pattern(
     r"(?r)(?:\b(?P<word>[A-Za-z]+) )?(?<![\w/.@-])(?P<name>[A-Za-z][\w/.@-]*)[\"']?(?: \((?P<note>\w+)\))?"
     r"(?: *(?P<sign>[:=]) *|(?<! (?:is|of|was)) *| (?:is|of|was):? )\s*[\"'\[#]*(?:[\w.]+\()?\s*$"
 )
-_BOOSTER_BEFORE: Final = regex.compile(r"(?:^|\s)(?P<set>\w+)(?:-|'s )(?P<measure>[\w@-]+): ?$")
-_UNIT_AFTER: Final = regex.compile(r" ?(?:[mun]?s|secs?|seconds?|min|minutes?|h|[KMG]i?B)\b|:$")
-_RATE_AFTER: Final = regex.compile(
+_BOOSTER_BEFORE: Final = lazy_pattern(r"(?:^|\s)(?P<set>\w+)(?:-|'s )(?P<measure>[\w@-]+): ?$")
+_UNIT_AFTER: Final = lazy_pattern(r" ?(?:[mun]?s|secs?|seconds?|min|minutes?|h|[KMG]i?B)\b|:$")
+_RATE_AFTER: Final = lazy_pattern(
     r" ?(?:(?P<counted>[A-Za-z]+)/s(?:ec(?:ond)?)?|(?P<unit>[mu]?s)/(?P<counted>[a-z]+))\b"
 )
 _PER_SECOND: Final = {"s": 1.0, "ms": 1e3, "us": 1e6}
-_PHASE_WORD: Final = regex.compile(rf"(?i)(?<![\w/.-])(?:{'|'.join(PHASES)})(?![\w/-])")
+_PHASE_WORD: Final = lazy_pattern(rf"(?i)(?<![\w/.-])(?:{'|'.join(PHASES)})(?![\w/-])")
 _LONGEST_NAME: Final = 100
 
 

@@ -29,6 +29,7 @@ class Rows:
         self._frame, self._source_names, self._is_whole = frame, source_names or {}, True
         self.positions: Ints = np.arange(len(frame))
         self._numbers: dict[str, Floats] = {}
+        self._groups: dict[str, tuple[Any, Any]] = {}
         self._arrays: dict[str, Any] = {}
 
     def __len__(self) -> int:
@@ -41,7 +42,8 @@ class Rows:
         values = self._column(column)
         if values.dtype.kind == "M":
             times = np.asarray(values, dtype="datetime64[ms]")
-            numbers: Floats = np.where(np.isnat(times), np.nan, times.view(np.int64))
+            numbers: Floats = times.view(np.int64).astype(np.float64)
+            np.putmask(numbers, np.isnat(times), np.nan)
         else:
             numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
         if len(self) <= _MOST_ROWS_KEPT:
@@ -49,22 +51,37 @@ class Rows:
         return numbers
 
     def take(self, wanted: Ints | Mask) -> "Rows":
+        if wanted.dtype == np.bool_ and wanted.all():
+            return self
         rows = copy.copy(self)
-        rows.positions, rows._is_whole, rows._numbers = self.positions[wanted], False, {}
+        rows.positions, rows._is_whole, rows._numbers, rows._groups = self.positions[wanted], False, {}, {}
         return rows
 
     def is_(self, column: str, *values: str) -> Mask:
         cells = self._column(column)
         if isinstance(cells, pd.Categorical):  # several times quicker than its own isin
-            return np.array([*(name in values for name in cells.categories.tolist()), False]).take(cells.codes)
+            found = np.zeros(len(cells), dtype=np.bool_)
+            for code, name in enumerate(cells.categories.tolist()):
+                if name in values:
+                    found |= cells.codes == code
+            return found
         return np.asarray(cells.isin(values), dtype=np.bool_)
 
     def groups(self, column: str) -> tuple[Ints, list[Any]]:
         """Each row's group, and the groups' values in order of appearance. Null is a group, with the value None."""
-        codes, values = pd.factorize(self._column(column))
+        codes, values = self._factorized(column)
         if (codes < 0).any():
             return np.where(codes < 0, len(values), codes), [*values.tolist(), None]
         return codes.astype(np.int64), values.tolist()
+
+    def codes(self, column: str) -> Ints:
+        """Equal numbers for equal values, and 0 for null."""
+        return np.asarray(self._factorized(column)[0] + 1, dtype=np.int64)
+
+    def _factorized(self, column: str) -> tuple[Any, Any]:
+        if column not in self._groups:
+            self._groups[column] = pd.factorize(self._column(column))
+        return self._groups[column]
 
     def values(self, column: str) -> list[Any]:
         """Python values, with None for null."""
@@ -73,6 +90,8 @@ class Rows:
             return [None if ms != ms else int(ms) for ms in self[column].tolist()]
         if column == "source" and self._source_names:
             return [self._source_names.get(source) for source in values.tolist()]
+        if values.dtype.name in ("Int64", "string"):
+            return list(values.to_numpy(dtype=object, na_value=None))
         return [None if value is pd.NA or value != value else value for value in values.tolist()]
 
     def records(self, *columns: str) -> list[Any]:
@@ -153,9 +172,12 @@ class App:
     def interval(self, rows: Rows) -> tuple[Floats, Floats]:
         """Starts and ends. What is still running reaches the log's end, and what began before the log, its start."""
         first, last = self.span or (np.nan, np.nan)
-        start = np.where(np.isnan(rows["start"]), rows["end"] - rows["duration_ms"], rows["start"])
-        start = np.where(np.isnan(start) & ~np.isnan(rows["end"]), first, start)
-        end = np.where(np.isnan(rows["end"]) & rows.is_("status", "running"), last, rows["end"])
+        start, end = rows["start"], rows["end"]
+        if np.isnan(start).any():
+            start = np.where(np.isnan(start), end - rows["duration_ms"], start)
+            start = np.where(np.isnan(start) & ~np.isnan(end), first, start)
+        if np.isnan(end).any():
+            end = np.where(np.isnan(end) & rows.is_("status", "running"), last, end)
         return start, np.fmax(start, end)
 
     def elapsed(self, rows: Rows) -> Floats:
@@ -183,10 +205,10 @@ def find(keys: Floats, wanted: Floats) -> Ints:
     """The last row of `keys` that holds each wanted value, or -1."""
     if not len(keys):
         return np.full(len(wanted), -1)
-    order = np.argsort(keys, kind="stable")
-    rows = order[np.searchsorted(keys[order], wanted, side="right") - 1]
-    return np.where(keys[rows] == wanted, rows, -1)
+    order, changes = np.argsort(keys, kind="stable"), np.flatnonzero(np.diff(wanted, prepend=np.nan) != 0)
+    rows = order[np.searchsorted(keys[order], wanted[changes], side="right") - 1]  # once for each run of equal ones
+    return np.repeat(np.where(keys[rows] == wanted[changes], rows, -1), np.diff(changes, append=len(wanted)))
 
 
 def _attempt_key(stage_ids: Floats, attempts: Floats) -> Floats:
-    return stage_ids * 2**20 + np.nan_to_num(attempts)
+    return stage_ids * 2**20 + np.fmax(attempts, 0)

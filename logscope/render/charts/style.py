@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import Any, Final
 
 import numpy as np
@@ -39,12 +40,21 @@ class Chart:
 
 def label(text: object, most: int = 90) -> str:
     """Text from a log, as plotly must get it to show it unchanged."""
-    return _SPECIAL.sub(lambda found: _ESCAPES[found[0]], printable(shortened(str(text), most)))
+    return _SPECIAL.sub(_escape, printable(shortened(str(text), most)))
+
+
+def _escape(special: re.Match[str]) -> str:
+    return _ESCAPES[special[0]]
 
 
 def hover(title: str, *lines: object) -> str:
     """A tooltip. Empty lines are left out, and all of it is escaped."""
-    return "<br>".join([f"<b>{label(title)}</b>", *(label(_both_ends(str(line))) for line in lines if line)])
+    return "<br>".join([f"<b>{label(title)}</b>", *[_hover_line(str(line)) for line in lines if line]])
+
+
+@lru_cache(maxsize=256)
+def _hover_line(text: str) -> str:
+    return label(_both_ends(text))
 
 
 def _both_ends(text: str) -> str:

@@ -8,7 +8,7 @@ from logscope.schema.nulls import Ints, Mask
 
 def largest(weights: Floats, most: int) -> Ints:
     """The rows of the largest weights, largest first."""
-    weights = np.nan_to_num(weights, nan=-np.inf)
+    weights = np.where(np.isnan(weights), -np.inf, weights)
     rows = np.argpartition(-weights, most)[:most] if len(weights) > most else np.arange(len(weights))
     return rows[np.lexsort((rows, -weights[rows]))]
 

@@ -4,7 +4,7 @@ from typing import Any, Final
 
 from logscope.comparison.differences import AppDifference, Difference
 from logscope.render.comparison import charts, wording
-from logscope.render.page import render_template
+from logscope.render.page import render_page
 from logscope.schema.plain_text import printable, shortened
 from logscope.schema.units import count_of
 
@@ -24,9 +24,9 @@ _STAGE_COLUMNS: Final = (
 )
 
 
-def compare_page(difference: Difference, before_name: str, after_name: str) -> str:
+def compare_page(difference: Difference, before_name: str, after_name: str) -> list[bytes]:
     apps = difference.apps[:_MOST_APPS]
-    return render_template(
+    return render_page(
         "compare/page.html",
         title=f"{before_name} and {after_name}",
         names=(before_name, after_name),

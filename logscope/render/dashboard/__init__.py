@@ -5,7 +5,7 @@ from typing import Final
 
 from logscope.render.dashboard.opening import opening
 from logscope.render.dashboard.page_data import page_data
-from logscope.render.page import render_template
+from logscope.render.page import render_page
 from logscope.run import Run
 from logscope.schema.outputs import write_output
 
@@ -16,7 +16,7 @@ def write_dashboard(run: Run, path: Path) -> Path:
     context = opening(run)
     title = f"{run.status.capitalize()}: {context['identity']}"
     for data in page_data(run):
-        page = render_template("dashboard/page.html", title=title, data=data, **context)
-        if len(page.encode(errors="replace")) <= MOST_BYTES:
+        page = render_page("dashboard/page.html", title=title, data=data, **context)
+        if sum(map(len, page)) <= MOST_BYTES:
             break
-    return write_output(path, page)
+    return write_output(path, *page)

@@ -53,8 +53,9 @@ def time_type(app: App) -> str:
 
 def sums(groups: Ints, values: Floats, count: int) -> Floats:
     """NaN for a group with no known value."""
-    known = np.bincount(groups, ~np.isnan(values), count)
-    return np.where(known > 0, np.bincount(groups, np.nan_to_num(values), count), np.nan)
+    if np.isnan(values).any():
+        groups, values = groups[~np.isnan(values)], values[~np.isnan(values)]
+    return np.where(np.bincount(groups, minlength=count) > 0, np.bincount(groups, values, count), np.nan)
 
 
 def nonzero(values: Floats | Ints) -> Floats | Ints:

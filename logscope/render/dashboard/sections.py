@@ -1,6 +1,7 @@
 """One application's sections. Each is a list of blocks, and one with no block is left out."""
 
 from collections.abc import Iterable
+from concurrent.futures import Future
 from typing import Final
 
 import numpy as np
@@ -10,6 +11,8 @@ from logscope.render.charts.rows import App
 from logscope.render.charts.style import Chart, Spec
 from logscope.render.dashboard import tables
 from logscope.render.dashboard.stage_table import stage_table
+from logscope.schema import jit
+from logscope.schema.machine import Sideline
 from logscope.schema.units import format_duration
 
 _MOST_METRICS: Final = 4
@@ -19,22 +22,25 @@ _NEEDS_SMOOTHING: Final = 1000
 
 
 def sections(app: App, sizing: str | None) -> list[Spec]:
-    training = section("training", "Training", _training(app))
-    timeline = section("timeline", "Timeline", _timeline(app))
+    # These are mostly arithmetic on long columns, and the rest mostly Python.
+    sideline = Sideline(worthwhile=len(app["tasks"]) >= jit.COMPILE_FROM_ROWS)
+    load = [sideline.start(chart, app) for chart in (tasks.tasks, resources.cores, resources.memory)]
+    rdds = sideline.start(tables.stored, app, "rdd_id", "Cached RDDs", "RDD")
+    broadcasts = sideline.start(tables.stored, app, "broadcast_id", "Broadcasts", "Broadcast")
+    executors = sideline.start(tables.executors, app)
+    sideline.close()
+    training, stage_blocks = section("training", "Training", _training(app)), [stage_table(app), tables.queries(app)]
+    timeline = section("timeline", "Timeline", _timeline(app, load))
     # Where there are curves, they are what the reader came for.
     first = [training, timeline] if len(app["metrics"]) else [timeline, training]
-    storage = [
-        tables.stored(app, "rdd_id", "Cached RDDs", "RDD"),
-        tables.stored(app, "broadcast_id", "Broadcasts", "Broadcast"),
-    ]
     errors, warnings = tables.errors(app), tables.unrecognised(app)
     rest = [
         section("errors", "Errors", [errors, warnings] if errors else []),
         section("time", "Where the time went", _time(app, sizing), short="Time"),
-        section("stages", "Stages", [stage_table(app), tables.queries(app)]),
+        section("stages", "Stages", stage_blocks),
         section("streaming", "Streaming batches", [tables.batches(app)], short="Streaming"),
-        section("executors", "Executors", [tables.executors(app)]),
-        section("storage", "Storage", _side_by_side(storage)),
+        section("executors", "Executors", [executors.result()]),
+        section("storage", "Storage", _side_by_side([rdds.result(), broadcasts.result()])),
         section("warnings", "Warnings in the log", [] if errors else [warnings], short="Warnings"),
         section("configuration", "Configuration", [tables.settings(app)]),
     ]
@@ -64,13 +70,13 @@ def _duration(ms: float | None) -> str | None:
     return None if ms is None else format_duration(ms)
 
 
-def _timeline(app: App) -> list[Spec | None]:
+def _timeline(app: App, load: list[Future[Chart | None]]) -> list[Spec | None]:
     if not app.span:
         return []
     loss = metrics.loss(app, by="time", smoothing=next(iter(_smoothings(app).values())))
     if loss:
         loss.layout["height"] -= 100
-    charts = [stages.stages(app), tasks.tasks(app), resources.cores(app), resources.memory(app)]
+    charts = [stages.stages(app), *(chart.result() for chart in load)]
     charts += [splits.splits(app), loss, timing.batches(app)]
     return [_chart(chart) for chart in (incidents.incidents(app), *charts)]
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from logscope.reduce.arrays import dense
 from logscope.render.charts.rows import App, Floats, Rows
 from logscope.render.charts.style import Spec
 from logscope.render.charts.thinning import largest, notable
@@ -52,9 +53,10 @@ def stored(app: App, column: str, title: str, noun: str) -> Spec | None:
     """Cached RDDs or broadcasts, the largest first. A block that is stored again in the same JVM counts once."""
     rows = app["blocks"].take(~np.isnan(app["blocks"][column]))
     ids, firsts, groups = np.unique(rows[column], return_index=True, return_inverse=True)
-    blocks, (jvms, jvm_names) = rows.groups("block_id")[0], rows.groups("executor_id")
+    is_rdd, jvms = column == "rdd_id", rows.codes("executor_id")
+    blocks = dense(groups, rows["partition"].astype(np.int64)) if is_rdd else rows.codes("block_id")
     is_first = np.zeros(len(rows), dtype=np.bool_)
-    is_first[np.unique(blocks * len(jvm_names) + jvms, return_index=True)[1]] = True
+    is_first[np.unique(blocks * (jvms.max(initial=0) + 1) + jvms, return_index=True)[1]] = True
     memory, disk = (sums(groups[is_first], rows[name][is_first], len(ids)) for name in ("memory_bytes", "disk_bytes"))
     kept = largest(np.nan_to_num(memory) + np.nan_to_num(disk), _most_rows(app))
 
@@ -64,7 +66,7 @@ def stored(app: App, column: str, title: str, noun: str) -> Spec | None:
     first = rows.take(firsts[kept])
     columns: list[Column] = [
         (noun, "id", ids[kept]),
-        *([("Partitions", "count", distinct(blocks))] if column == "rdd_id" else []),
+        *([("Partitions", "count", distinct(blocks))] if is_rdd else []),
         ("JVMs", "count", distinct(jvms)),
         ("In memory", "size", memory[kept]),
         ("On disk", "size", disk[kept]),

@@ -69,7 +69,8 @@ def place_breaks(data: Chunk, found: Ints) -> int:
             # Written even if there is none, since no processor can predict which blocks have one.
             found[np.uint64(count)] = at + lowest_bit(bits)
             count += bits != NO_BITS
-            if not (bits := bits & (bits - ONE_BIT)):
+            bits &= bits - ONE_BIT
+            if not bits:
                 break
     for at in range(whole, len(data.bytes)):
         if byte_at(data, at) == NEWLINE or byte_at(data, at) == RETURN:

@@ -24,7 +24,6 @@ from logscope.schema.nulls import Ints
 
 # Random, so that no input can be made to collide. The results do not depend on it.
 _HASH_FACTOR: Final = np.uint64(secrets.randbits(64) | 1 | 1 << 63)
-_PLACES: Final = ("source", "line", "time")
 
 
 class NumbaEngine:
@@ -36,7 +35,7 @@ class NumbaEngine:
         self._names = [{name: row for row, name in enumerate(columns)} for columns in planned]
         columns = np.array([column for columns in planned for column in columns.values()], dtype=packing.COLUMN)
         self._plan = packing.Plan(columns, np.cumsum([0, *map(len, planned)], dtype=np.int64))
-        self._text_columns = np.array([sum(column[2] for column in columns.values()) for columns in planned])
+        self._text_columns = np.array([sum(column[1] for column in columns.values()) for columns in planned])
 
     def breaks(self, data: bytes) -> Ints:
         found = np.empty(len(data) // SHORT_LINE_BYTES + 2 * BLOCK_BYTES, dtype=np.int64)
@@ -59,23 +58,22 @@ class NumbaEngine:
         return order, bounds
 
     def pack(self, records: Records, position: int) -> tuple[list[packed.PackedKind], Arrow]:
-        order, bounds = records.by_kind
-        counts, firsts = np.diff(bounds), self._plan.firsts
-        most_texts = int(counts @ self._text_columns)
-        table = np.zeros(1 << most_texts.bit_length() + 1, dtype=np.int32)
-        texts = packing.Texts(table, np.empty(most_texts, dtype=np.int64), _HASH_FACTOR)
-        out = np.empty(packed.ALIGNMENT * int(counts @ np.diff(firsts)), dtype=np.uint8)
-        pieces = np.empty((firsts[-1], packed.PIECE), dtype=np.int64)
-        places = records.source, records.line, records.time
-        matched = packing.Matched(records.matches.columns, records.matches.values, records.first, places, order, bounds)
-        scratch, chunk = np.empty(2 * counts.max(), dtype=np.int64), chunk_of(records.data)
-        count = packing.pack_columns(chunk, self._plan, matched, position, texts, scratch, pieces, packed.views_of(out))
+        counts, firsts = np.diff(records.by_kind[1]), self._plan.firsts
+        sizes, most_texts = counts * np.diff(firsts), int(counts @ self._text_columns)
+        table, latest = np.zeros(1 << (most_texts * 5 // 4).bit_length(), dtype=np.int32), np.full(firsts[-1], -1)
+        texts = packing.Texts(table, np.empty(most_texts, dtype=np.int64), _HASH_FACTOR, latest)
+        places = records.source, records.line, records.time, position
+        matched = packing.Matched(records.matches.columns, records.matches.values, records.first, *places)
+        chunk, columns = chunk_of(records.data), np.empty(sizes.sum(), dtype=np.int64)
+        count = packing.fill_columns(chunk, self._plan, matched, texts, counts, np.cumsum(sizes) - sizes, columns)
+        out, pieces = np.empty(columns.nbytes, dtype=np.uint8), np.empty((firsts[-1], packed.PIECE), dtype=np.int64)
+        packing.pack_columns(self._plan, counts, columns, pieces, packed.views_of(out))
         kinds = []
-        for kind in np.flatnonzero(counts * np.diff(firsts)).tolist():
+        for kind in np.flatnonzero(sizes).tolist():
             own = pieces[firsts[kind] : firsts[kind + 1]].copy()
             (rows, last_start, width, *_), start = own[-1].tolist(), own[0, packed.START]
             data = out[start : last_start + rows * width + -rows * width % packed.ALIGNMENT]
-            kinds.append(packed.PackedKind(self._grammar.kinds[kind].name, self._names[kind], own, data.data))
+            kinds.append(packed.PackedKind(self._grammar.kinds[kind].name, self._names[kind], own, data.tobytes()))
         return kinds, _texts_of(chunk, texts.spans[:count])
 
 
@@ -85,12 +83,12 @@ def _texts_of(chunk: Chunk, spans: Ints) -> Arrow:
     return pa.Array.from_buffers(pa.large_binary(), len(spans), [None, pa.py_buffer(offsets), pa.py_buffer(text)])
 
 
-def _columns_of(kind: Kind) -> dict[str, tuple[int, int, bool, int]]:
+def _columns_of(kind: Kind) -> dict[str, tuple[int, bool, int]]:
     """None for a kind that is not kept, or that has floats, which Arrow reads."""
-    if kind.routine or "float" in kind.fields.values():
+    if kind.routine or "float" in kind.fields.values() or {*kind.header, *packing.PLACES} & set(kind.fields):
         return {}
-    columns = {name: (packing.HEADER, HEADER_FIELDS[name], name != "rank", 0) for name in kind.header}
-    for slot, (name, storage) in enumerate(kind.fields.items()):
-        columns[name] = packing.FIELD, slot, storage == "text", BOUNDS.get(name, 0) * (storage == "int")
-    columns |= {name: (packing.PLACE, index, False, 0) for index, name in enumerate(_PLACES)}
-    return columns | {"position": (packing.POSITION, 0, False, 0)}
+    columns = {
+        name: (-1, storage == "text", BOUNDS.get(name, 0) * (storage == "int")) for name, storage in kind.fields.items()
+    }
+    columns |= {name: (HEADER_FIELDS[name], name != "rank", 0) for name in kind.header}
+    return columns | dict.fromkeys(packing.PLACES, (-1, False, 0))

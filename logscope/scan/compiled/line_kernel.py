@@ -88,7 +88,7 @@ def _read_header(data: Chunk, start: int, reading: Any, lines: Ints, line: Any) 
 def _read_field(data: Chunk, start: int, end: int, field: Any) -> int:
     if field.unit:
         _, whole, millionths = decimal(data, start + field.start, end)
-        return field.sign * whole if field.unit == _LONG_NUMBER else amount(whole, millionths, field.unit)  # type: ignore[no-any-return]
+        return field.sign * whole if field.unit == _LONG_NUMBER else amount(whole, millionths, field.unit)
     # One formula for all the rest, since a branch on the field's type would often be mispredicted.
     number = short_number(eight_at(data, start + field.start), field.digits)
     return field.constant + field.is_span * start * _BOTH_HALVES + field.sign * number  # type: ignore[no-any-return]

@@ -6,33 +6,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logscope.scan import packed
-from logscope.scan.compiled.chunks import WORD_BYTES, Bytes, Chunk, byte_at, eight_at
+from logscope.scan.compiled.chunks import WORD_BYTES, Bytes, Chunk, byte_at, eight_at, first_bits
 from logscope.scan.compiled.program import Records, record
-from logscope.scan.matches import VALUES
+from logscope.scan.compiled.vectors import BLOCK_BYTES, bytes_alike
+from logscope.scan.matches import KIND, VALUES
 from logscope.schema.jit import inlined, kernel
 from logscope.schema.nulls import NULL, Ints
 
-# Where a column comes from: a field of the message, a column of the record's first line, or a column of `places`.
-FIELD, HEADER, PLACE, POSITION = range(4)
-COLUMN: Final = record("origin", "index", "is_text", "bound")
+COLUMN: Final = record("header", "is_text", "bound")  # `header` is a column of the record's first line, or -1
+PLACES: Final = ("source", "line", "time", "position")
 
 
 class Plan(NamedTuple):
-    """Kind k has the columns[firsts[k] : firsts[k + 1]]."""
+    """Kind k has the columns[firsts[k] : firsts[k + 1]]: its fields, in order, then its headers, then PLACES."""
 
     columns: Records
     firsts: Ints
 
 
 class Matched(NamedTuple):
-    """A chunk's records. Those of kind k are the rows order[bounds[k] : bounds[k + 1]]."""
+    """A chunk's records."""
 
     lines: Ints
     values: Ints
     first: Ints
-    places: tuple[Ints, Ints, Ints]
-    order: Ints
-    bounds: Ints
+    source: Ints
+    line: Ints
+    time: Ints
+    position: int
 
 
 class Texts(NamedTuple):
@@ -41,6 +42,7 @@ class Texts(NamedTuple):
     table: NDArray[np.int32]  # codes plus 1
     spans: Ints
     factor: np.uint64
+    latest: Ints  # for each column, the code that it had last, or -1
 
 
 @kernel
@@ -58,33 +60,48 @@ def sort_by_kind(kinds: Ints, order: Ints, bounds: Ints) -> None:
 
 
 @kernel
-def pack_columns(
-    data: Chunk,
-    plan: Plan,
-    matched: Matched,
-    position: int,
-    texts: Texts,
-    column: Ints,
-    pieces: Ints,
-    out: packed.Views,
-) -> int:
-    """Writes a piece for each column of each kind, with starts from the start of `out`. Returns the count of texts."""
-    count = used = 0
-    for kind in range(len(plan.firsts) - 1):
-        rows = matched.order[matched.bounds[kind] : matched.bounds[kind + 1]]
-        own, offsets = column[: len(rows)], column[len(rows) : 2 * len(rows)]
-        if not len(rows) or plan.firsts[kind] == plan.firsts[kind + 1]:
+def fill_columns(data: Chunk, plan: Plan, matched: Matched, texts: Texts, counts: Ints, ends: Ints, out: Ints) -> int:
+    """Writes each kind's columns one after the other, starting at `ends`, which move on. Returns the count of texts.
+
+    It goes through the records once and in order, which is what the processor's cache is good at.
+    """
+    count = 0
+    for row in range(len(matched.first)):
+        line = np.uint64(matched.first[row])
+        kind = matched.lines[KIND, line]
+        if kind == NULL:
             continue
-        for at in range(len(rows)):
-            offsets[at] = matched.lines[VALUES, np.uint64(matched.first[np.uint64(rows[at])])]
-        for place in range(plan.firsts[kind], plan.firsts[kind + 1]):
-            planned = plan.columns[place]
-            _gather(planned.origin, planned.index, matched, rows, offsets, position, own)
-            if planned.is_text:
-                count = _number_texts(data, own, texts, count)
-            pieces[place, packed.IS_TEXT] = planned.is_text
-            used = _pack(own, planned.bound, pieces[place], out, used)
+        first, last = plan.firsts[np.uint64(kind)], plan.firsts[np.uint64(kind + 1)] - len(PLACES)
+        if last < first:
+            continue
+        at, stride, fields = ends[np.uint64(kind)], counts[np.uint64(kind)], matched.lines[VALUES, line] - first
+        ends[np.uint64(kind)] = at + 1
+        for place in range(first, last):
+            column = plan.columns[np.uint64(place)]
+            if column.header < 0:
+                value = matched.values[np.uint64(fields + place)]
+            else:
+                value = matched.lines[np.uint64(column.header), line]
+            if column.is_text and value != NULL:
+                value = texts.latest[np.uint64(place)] = _code_of(
+                    data, value, texts.latest[np.uint64(place)], texts, count
+                )
+                count = max(count, value + 1)
+            out[np.uint64(at)], at = value, at + stride
+        out[np.uint64(at)], out[np.uint64(at + stride)] = matched.source[row], matched.line[row]
+        out[np.uint64(at + 2 * stride)], out[np.uint64(at + 3 * stride)] = matched.time[row], matched.position + row
     return count
+
+
+@kernel
+def pack_columns(plan: Plan, counts: Ints, columns: Ints, pieces: Ints, out: packed.Views) -> None:
+    """Writes a piece for each column that `fill_columns` wrote."""
+    at = used = 0
+    for kind in range(len(counts)):
+        for place in range(plan.firsts[kind], plan.firsts[kind + 1] if counts[kind] else 0):
+            pieces[place, packed.IS_TEXT] = plan.columns[place].is_text
+            used = _pack(columns[at : at + counts[kind]], plan.columns[place].bound, pieces[place], out, used)
+            at += counts[kind]
 
 
 @kernel
@@ -95,31 +112,15 @@ def copy_spans(data: Chunk, spans: Ints, offsets: Ints, text: Bytes) -> None:
 
 
 @inlined
-def _gather(origin: int, index: int, matched: Matched, rows: Ints, offsets: Ints, position: int, own: Ints) -> None:
-    if origin == FIELD:
-        for at in range(len(rows)):
-            own[at] = matched.values[np.uint64(offsets[at] + index)]
-    elif origin == HEADER:
-        for at in range(len(rows)):
-            own[at] = matched.lines[np.uint64(index), np.uint64(matched.first[np.uint64(rows[at])])]
-    elif origin == PLACE:
-        whole = matched.places[index]
-        for at in range(len(rows)):
-            own[at] = whole[np.uint64(rows[at])]
-    else:
-        for at in range(len(rows)):
-            own[at] = rows[at] + position
-
-
-@inlined
 def _pack(values: Ints, bound: int, piece: Ints, out: packed.Views, used: int) -> int:
     """As `packed.pack` does. Returns how much of `out` is used after it."""
     # Less 1, NULL wraps around to the greatest integer, which keeps it out of the least.
     before_low, high, unknown = -NULL - 1, NULL, 0
+    for at in range(len(values) if bound else 0):
+        values[at] = NULL if np.uint64(values[at]) >= np.uint64(bound) else values[at]
     for at in range(len(values)):
-        value = NULL if bound and np.uint64(values[at]) >= np.uint64(bound) else values[at]
-        values[at], before_low, high = value, min(before_low, value - 1), max(high, value)
-        unknown |= value == NULL
+        before_low, high = min(before_low, values[at] - 1), max(high, values[at])
+        unknown |= values[at] == NULL
     low = before_low + 1
     width = _width_for(np.uint64(high - low), unknown) if high != NULL else 0
     piece[packed.ROWS], piece[packed.START], piece[packed.WIDTH] = len(values), used, width
@@ -152,34 +153,30 @@ def _up_to_eight(data: Chunk, at: int, end: int) -> np.uint64:
 
 @inlined
 def _same_text(data: Chunk, start: int, length: int, span: int) -> bool:
-    if (span & 0xFFFFFFFF) - (span >> 32) != length:
+    other = span >> 32
+    if (span & 0xFFFFFFFF) - other != length:
         return False
+    if max(start, other) + BLOCK_BYTES <= len(data.bytes) and length <= BLOCK_BYTES:
+        return not ~bytes_alike(data.bytes, start, data.bytes, other) & first_bits(length)
     for offset in range(0, length, WORD_BYTES):
-        other = _up_to_eight(data, (span >> 32) + offset, (span >> 32) + length)
-        if _up_to_eight(data, start + offset, start + length) != other:
+        if _up_to_eight(data, start + offset, start + length) != _up_to_eight(data, other + offset, other + length):
             return False
     return True
 
 
 @inlined
-def _number_texts(data: Chunk, spans: Ints, texts: Texts, count: int) -> int:
-    """Replaces spans by codes, which count the distinct texts in order of appearance. Returns the new count."""
-    mask, code = np.uint64(len(texts.table) - 1), -1
-    for row in range(len(spans)):
-        if spans[row] == NULL:
-            continue
-        start, end = spans[row] >> 32, spans[row] & 0xFFFFFFFF
-        if code < 0 or not _same_text(data, start, end - start, texts.spans[np.uint64(code)]):
-            digest = np.uint64(end - start)
-            for at in range(start, end, WORD_BYTES):
-                digest = (digest ^ _up_to_eight(data, at, end)) * texts.factor
-                digest ^= digest >> np.uint64(32)
-            place = (digest * texts.factor >> np.uint64(32)) & mask
-            while texts.table[place] and not _same_text(data, start, end - start, texts.spans[texts.table[place] - 1]):
-                place = (place + np.uint64(1)) & mask
-            code = texts.table[place] - 1
-            if code < 0:
-                code, count = count, count + 1
-                texts.spans[code], texts.table[place] = spans[row], count
-        spans[row] = code
-    return count
+def _code_of(data: Chunk, span: int, likely: int, texts: Texts, count: int) -> int:
+    """Codes count the distinct texts in order of appearance, so a new one gets `count`."""
+    start, end, mask = span >> 32, span & 0xFFFFFFFF, np.uint64(len(texts.table) - 1)
+    if likely >= 0 and _same_text(data, start, end - start, texts.spans[np.uint64(likely)]):
+        return likely
+    digest = np.uint64(end - start)
+    for at in range(start, end, WORD_BYTES):
+        digest = (digest ^ _up_to_eight(data, at, end)) * texts.factor
+        digest ^= digest >> np.uint64(32)
+    place = (digest * texts.factor >> np.uint64(32)) & mask
+    while texts.table[place] and not _same_text(data, start, end - start, texts.spans[texts.table[place] - 1]):
+        place = (place + np.uint64(1)) & mask
+    if not texts.table[place]:
+        texts.spans[count], texts.table[place] = span, count + 1
+    return texts.table[place] - 1  # type: ignore[no-any-return]

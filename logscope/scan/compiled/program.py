@@ -1,7 +1,7 @@
 """Compiles a grammar to the tables that the numba kernel walks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Final, NamedTuple
 
@@ -45,7 +45,7 @@ LAYOUT, WRAPPER = -1, -2
 # the value of the word or unit that it found.
 BEGAN, SPAN, WORD = range(3)
 TRACE_WIDTH: Final = 4
-_TRIE_DEPTH: Final = 24
+_TRIE_DEPTH: Final = 12
 
 Records = NDArray[Any]
 
@@ -109,6 +109,7 @@ class _Compiler:
         self._captures: list[tuple[int, int, int]] = []
         self._prefixes: list[Prefixes] = [[] for _ in range(EVENTS + 1)]
         self._date_formats = date_formats
+        self._field_code = cache(self._encode_field)
         _, self._date_count = self._add_words({encode_date_format(date): -1 for date in date_formats})
 
     def add_rule(self, root: int, template: Template, slots: dict[str, int], kind: int) -> None:
@@ -179,13 +180,13 @@ class _Compiler:
                     step.opening, step.otherwise = opening, otherwise
             else:
                 next_byte = following[0] if isinstance(following, bytes) and not following[:1].isdigit() else -1
-                opcode, steps[-1].a, steps[-1].b = self._field_code(part, text_limit, next_byte)
+                opcode, steps[-1].a, steps[-1].b = self._field_code(replace(part, name=None), text_limit, next_byte)
                 steps[-1].opcode |= opcode
                 if part.name:
                     self._captures.append((TRACE_WIDTH * (len(steps) - 1), slots[part.name], opcode))
                 steps.append(_Step())
 
-    def _field_code(self, field: Field, text_limit: int, next_byte: int) -> tuple[int, int, int]:
+    def _encode_field(self, field: Field, text_limit: int, next_byte: int) -> tuple[int, int, int]:
         if field.type in fields.LAZY_TYPES:
             return PHRASE if field.type == "phrase" else TEXT, text_limit, next_byte
         if field.type in fields.RUNS:
