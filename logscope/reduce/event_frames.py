@@ -10,7 +10,7 @@ import pyarrow as pa
 from logscope.reduce.events import Events
 from logscope.reduce.frames import frame_from_rows, source_column, text_array
 from logscope.scan.collect import typed_fields
-from logscope.scan.eventlog import EventLogBatch
+from logscope.scan.eventlog.batch import EventLogBatch
 from logscope.scan.fields import LEVELS
 from logscope.scan.matches import LOGGER, THREAD
 from logscope.scan.reader import Reading
@@ -94,34 +94,33 @@ def _text_columns(records: Records, kind: str | None) -> tuple[Ints, dict[str, C
 
 
 def _event_log_columns(batch: EventLogBatch, kind: str | None) -> tuple[Ints, dict[str, Column], dict[str, Column]]:
-    kinds = np.array(batch.kinds, dtype=np.str_)
+    kinds = batch.kinds
     if kind is None:
         rows, parts = np.arange(len(batch)), []
-        for name in set(batch.kinds) - {"other"}:
-            members, fields = batch.columns(name)
+        for name, (members, fields) in batch.events.items():
             first = np.flatnonzero((kinds[members] == name) & (np.diff(members, prepend=-1) != 0))
             parts.append((members[first], {field: column.take(first) for field, column in fields.items()}))
         fields = _shared_fields(len(rows), parts)
     elif kind in batch.events:
-        rows, fields = batch.columns(kind)
-        # A column that no event of this chunk fills has no type to tell.
+        rows, fields = batch.events[kind]
+        # A column that no event of this batch fills may have no type to tell.
         fields = {
             name: column
             for name, column in fields.items()
-            if not isinstance(column, np.ndarray) or (column != NULL).any()
+            if ((column != NULL).any() if isinstance(column, np.ndarray) else column.null_count < len(column))
         }
     else:
         rows, fields = np.flatnonzero(kinds == kind), {}
     nothing = pa.nulls(len(rows), pa.large_binary())
     columns = {
-        "time": np.array(batch.times, dtype=np.int64)[rows],
+        "time": batch.times[rows],
         "level": np.full(len(rows), NULL),
         "logger": nothing,
         "thread": nothing,
         "kind": pa.array(kinds[rows].tolist() if kind is None else [kind] * len(rows), pa.large_string()),
-        "message": pa.array(batch.names, pa.large_binary()).take(rows),
+        "message": batch.names.take(rows),
         "source": np.full(len(rows), batch.source),
-        "line": np.array(batch.lines, dtype=np.int64)[rows],
+        "line": batch.lines[rows],
     }
     return rows, columns, fields
 

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable
 
 from logscope.read.growing import GrowingText
-from logscope.scan.eventlog import EventLogScanner
+from logscope.scan.eventlog.scanner import EventLogScanner
 from logscope.scan.grammar import Grammar
 from logscope.scan.infer import HEAD_BYTES
 from logscope.scan.reader import Collection, Reading, collect_events, event_log_source, scanned_file
@@ -12,13 +12,6 @@ from logscope.scan.scanner import Engines, Scanner
 from logscope.scan.sources import SourceTracker
 from logscope.scan.store import EventStore
 from logscope.schema.errors import LogscopeError
-
-
-class _CopyableEventLogScanner(EventLogScanner):
-    def __deepcopy__(self, _: object) -> "_CopyableEventLogScanner":
-        other = copy.copy(self)
-        other._unreadable = list(self._unreadable)
-        return other
 
 
 class GrowingScan:
@@ -62,7 +55,7 @@ class GrowingScan:
     def _started_scanner(self) -> Scanner | EventLogScanner:
         sources = self._collection.sources
         if self._scanner is None and self._text.decoded and self._text.decoded.is_event_log:
-            self._scanner = _CopyableEventLogScanner(len(sources), redacted=self._redacted)
+            self._scanner = EventLogScanner(len(sources), Engines("regex"), redacted=self._redacted)
             sources.append(event_log_source(self._name, 0))
         elif self._scanner is None:
             self._scanner = Scanner(self._grammar, Engines(), SourceTracker(sources, 0, self._name))

@@ -8,7 +8,8 @@ import numpy as np
 from logscope.read.growing import Kept
 from logscope.read.inputs import Inputs, LogFile
 from logscope.scan.collect import TICK, Collector
-from logscope.scan.eventlog import EventLogBatch, EventLogScanner
+from logscope.scan.eventlog.batch import EventLogBatch
+from logscope.scan.eventlog.scanner import EventLogScanner
 from logscope.scan.grammar import Grammar
 from logscope.scan.infer import Dialect
 from logscope.scan.records import Records
@@ -40,7 +41,6 @@ class Reading:
     redacted: bool
     sources: list[Source] = field(default_factory=list)
     files: list[ScannedFile] = field(default_factory=list)
-    compiled: bool = False
 
     def again(self) -> "Reading":
         return Reading(self.inputs, self.grammar, self.engine, self.redacted)
@@ -49,18 +49,17 @@ class Reading:
         """Each batch, with the number of records before it."""
         engines, position = Engines(self.engine, self.inputs.total_bytes), 0
         for file in self.inputs:
-            for batch in self._event_log(file) if file.is_event_log else self._text(file, engines):
+            for batch in self._event_log(file, engines) if file.is_event_log else self._text(file, engines):
                 yield position, batch
                 position += len(batch)
-        self.compiled = engines.compiled
 
     def _text(self, file: LogFile, engines: Engines) -> Iterator[Records]:
         scanner = Scanner(self.grammar, engines, SourceTracker(self.sources, len(self.files), file.name))
         yield from scanner.scan(file.chunks)
         self.files.append(scanned_file(file, scanner))
 
-    def _event_log(self, file: LogFile) -> Iterator[EventLogBatch]:
-        scanner = EventLogScanner(len(self.sources), redacted=self.redacted)
+    def _event_log(self, file: LogFile, engines: Engines) -> Iterator[EventLogBatch]:
+        scanner = EventLogScanner(len(self.sources), engines, redacted=self.redacted)
         self.sources.append(event_log_source(file.name, len(self.files)))
         yield from scanner.scan(file.chunks)
         self.files.append(scanned_file(file, scanner))
@@ -126,13 +125,11 @@ def collect_events(reading: Reading) -> EventStore:
 
 
 def _collect_event_log(store: EventStore, source: Source, batch: EventLogBatch, position: int) -> None:
-    lines, times = np.array(batch.lines, dtype=np.int64), np.array(batch.times, dtype=np.int64)
     source.records += len(batch)
-    source.recognised += len(batch) - batch.kinds.count("other")
-    for kind in [*batch.events, TICK]:
-        rows, columns = (np.arange(len(batch)), {}) if kind == TICK else batch.columns(kind)
-        place = {"position": rows + position, "source": np.full(len(rows), batch.source), "line": lines[rows]}
-        store.add(kind, {**place, "time": times[rows], **columns})
+    source.recognised += int(np.count_nonzero(batch.kind_codes >= 0))
+    for kind, (rows, columns) in [*batch.events.items(), (TICK, (np.arange(len(batch)), {}))]:
+        place = {"position": rows + position, "source": np.full(len(rows), batch.source), "line": batch.lines[rows]}
+        store.add(kind, {**place, "time": batch.times[rows], **columns})
 
 
 def _nothing_known(files: list[ScannedFile]) -> str:

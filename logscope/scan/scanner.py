@@ -14,20 +14,21 @@ from logscope.scan.matches import BODY, KIND, MESSAGE, TIME, WRAPPER_TIME
 from logscope.scan.records import Engine, Records, scan_chunk
 from logscope.scan.regex_engine import RegexEngine
 from logscope.scan.sources import SourceTracker
-from logscope.schema.machine import usable_cores
+from logscope.schema.machine import worker_threads
 from logscope.schema.nulls import NULL
 
 EngineName = Literal["auto", "regex", "numba"]
 
-# Below this, the regex engine has finished by the time that numba has loaded.
-NUMBA_FROM_BYTES: Final = 8 << 20
+# Below this, loading numba saves too little. It is less than a chunk, so that a long pipe is seen to be long at once.
+NUMBA_FROM_BYTES: Final = 6 << 20
+_EVENTS_NUMBA_FROM_BYTES: Final = 64 << 20  # the same for msgspec and an event log
 # A record waits for its end until it is this long; what follows then becomes a record of its own.
 MAX_RECORD_BYTES: Final = 4 << 20
 # A line costs about 200 bytes however short it is, so a flood of short ones is scanned in smaller pieces.
 _DENSE_PIECE_BYTES: Final = 512 << 10
 _UNCOPIED_BYTES: Final = 2 << 20
 _LINES_SEARCHED_FOR_A_CUT: Final = 2000
-_THREADS: Final = min(8, usable_cores())
+_THREADS: Final = worker_threads()
 
 
 class Engines:
@@ -35,11 +36,18 @@ class Engines:
 
     def __init__(self, name: EngineName = "auto", expected_bytes: int | None = None) -> None:
         self._name, self._expected_bytes, self._seen_bytes = name, expected_bytes or 0, 0
+        self._event_bytes = 0
         self._made: dict[tuple[Grammar, bool], Engine] = {}
 
     @property
     def compiled(self) -> bool:
         large = max(self._expected_bytes, self._seen_bytes) >= NUMBA_FROM_BYTES
+        return self._name == "numba" or (self._name == "auto" and large)
+
+    def compiles_events(self, size: int) -> bool:
+        """Whether an event log's next chunk, and all after it, are for the kernel."""
+        self._event_bytes += size
+        large = max(self._expected_bytes, self._event_bytes) >= _EVENTS_NUMBA_FROM_BYTES
         return self._name == "numba" or (self._name == "auto" and large)
 
     def for_chunk(self, grammar: Grammar, size: int) -> Engine:

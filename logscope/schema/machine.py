@@ -1,16 +1,38 @@
 """What the process may use of the machine."""
 
 import os
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
     """Fewer than the machine has, where a container or `taskset` says so."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def worker_threads() -> int:
+    """One thread that reads the input cannot feed more than this."""
+    return min(8, usable_cores())
+
+
+def mapped_ahead(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, with a few items in the works on other threads."""
+    threads = worker_threads()
+    pool, started = ThreadPoolExecutor(threads), deque[Future[Result]]()
+    try:
+        for item in items:
+            started.append(pool.submit(job, item))
+            if len(started) > threads:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 class Sideline:

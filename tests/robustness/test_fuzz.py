@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from functools import cache
 
 import pandas as pd
@@ -19,6 +20,7 @@ from logscope.scan.template import escape, parse_head, parse_template
 
 from support.containers import ARCHIVES, COMPRESSIONS, ENCODINGS, EXPORTS, cri, spark_json
 from support.damage import faults_of
+from support.event_logs import event_log_lines, scanned_events
 from support.lines import recorded
 from support.runs import load_text
 from support.shapes import WRAPPERS, assert_same_tables
@@ -127,6 +129,43 @@ def test_the_engines_read_any_template_alike(shared, endings, edits):
     grammar = dataclasses.replace(GRAMMAR, kinds=tuple(kinds), events=tuple(events), patterns=(), heads=tuple(heads))
     data = b"\n".join(lines + [edited(line, edits) for line in lines])
     assert_alike((RegexEngine(grammar), NumbaEngine(grammar)), data)
+
+
+EVENTS = [
+    line
+    for name in ("spark-3.5.10-executor-lost", "spark-2.4.8-python-exception")
+    for line in {line[:45]: line for line in event_log_lines(name)}.values()
+]
+JSON_NOISE = st.sampled_from(
+    [
+        *b'| |,|:|"|{|}|[|]|{}|[]|null|true|-|0|00|1.5|1e999|1E+2|\\|\\n|\\u00e9|\\ud800|\\x|\xe9|\xc3\xa9|\t|\r|\n'.split(
+            b"|"
+        ),
+        b"9" * 19,
+        b'"Stage ID":1,',
+        b'"RDD Info":[],',
+        b"[" * 70 + b"]" * 70,
+    ]
+)
+JSON_TOKEN = re.compile(rb'"(?:\\.|[^"\\])*"|[\w.-]+|.')
+TOKEN_EDITS = st.lists(st.tuples(st.integers(0, 1 << 20), st.integers(0, 4), st.booleans(), JSON_NOISE), max_size=2)
+
+
+def with_tokens_edited(line, edits):
+    tokens = JSON_TOKEN.findall(line)
+    for at, count, is_inside, noise in edits:
+        at = at * 7919 % len(tokens)
+        tokens[at : at + (1 if is_inside else count)] = [
+            tokens[at][:1] + noise + tokens[at][1:] if is_inside else noise
+        ]
+    return b"".join(tokens) + b"\n"
+
+
+@fuzzing(100)
+@given(st.lists(st.tuples(st.sampled_from(EVENTS), TOKEN_EDITS), min_size=8, max_size=12))
+def test_the_kernel_and_msgspec_read_any_event_alike(lines):
+    data = b"".join(with_tokens_edited(*line) for line in lines) + b" " * 200
+    assert scanned_events([data], "numba") == scanned_events([data], "regex")
 
 
 TEXT_FORMS = WRAPPERS | EXPORTS | {"cri-parts": lambda text: cri(text, 70), "spark-json": spark_json}

@@ -47,12 +47,12 @@ class Texts(NamedTuple):
 
 @kernel
 def sort_by_kind(kinds: Ints, order: Ints, bounds: Ints) -> None:
-    """`bounds` starts as zeros, two more than there are kinds. Rows with no kind come first."""
-    for kind in kinds:
-        bounds[np.uint64(max(kind, -1) + 1)] += 1
+    """`bounds` starts as zeros, one more than there are kinds. Rows with no kind come first."""
+    for row in range(len(kinds)):
+        bounds[np.uint64(max(kinds[row], -1) + 1)] += 1
     total = 0
-    for place in range(len(bounds)):
-        bounds[place], total = total, total + bounds[place]
+    for kind in range(len(bounds)):
+        bounds[kind], total = total, total + bounds[kind]
     for row in range(len(kinds)):
         place = np.uint64(max(kinds[row], -1) + 1)
         order[np.uint64(bounds[place])] = row

@@ -101,7 +101,7 @@ class TaskEvent(Part, frozen=True):
     task_info: TaskInfo
     stage_attempt_id: int = 0
     task_type: str | None = None
-    task_end_reason: EndReason = EndReason()
+    task_end_reason: msgspec.Raw = msgspec.Raw()  # an EndReason; few of them differ
     task_metrics: TaskMetrics | None = None
     task_executor_metrics: ExecutorMetrics | None = None
 
@@ -137,7 +137,7 @@ class JobStart(Part, frozen=True):
     job_id: int
     submission_time: int | None = None
     stage_infos: tuple[StageInfo, ...] = ()
-    stage_ids: tuple[int, ...] = ()
+    stage_ids: tuple[int, ...] | None = None
     properties: JobProperties | None = None
 
 

@@ -1,0 +1,96 @@
+"""Runs the JSON kernel on chunks of an event log, and presents what it wrote as columns."""
+
+from collections.abc import Iterator, Sequence
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from logscope.scan.compiled import json_kernel
+from logscope.scan.compiled.chunks import chunk_of
+from logscope.scan.compiled.json_schema import Layout, compile_schema
+from logscope.scan.compiled.program import Records
+from logscope.scan.compiled.vectors import BLOCK_BYTES
+from logscope.scan.eventlog.frequent import TRANSLATIONS
+from logscope.scan.strings import Arrow, gather_spans
+from logscope.schema.nulls import NULL, Ints, Mask
+
+_SCHEMA, _LAYOUTS = compile_schema({name: struct for name, (struct, _) in TRANSLATIONS.items()})
+# Spark writes several times more than this for each. Where a chunk has less, msgspec gets the lines that do not fit.
+_BYTES_FOR_A_RECORD, _BYTES_FOR_A_CELL = 64, 8
+_LEAST_ROOM: Final = 256
+
+
+class Cells(NamedTuple):
+    """What the kernel read of one chunk."""
+
+    records: Records
+    cells: Ints
+    texts: bytes
+    left: list[tuple[int, bytes]]  # the lines among them that it did not read, by their places in the chunk
+    line_count: int
+    first_line: int = 0
+
+
+def decode_chunk(data: bytes) -> tuple[Cells, bytes]:
+    """Also returns the chunk's last lines, which are too near its end for the kernel."""
+    room = len(data) // _BYTES_FOR_A_RECORD + _LEAST_ROOM
+    out = json_kernel.Output(
+        records=np.empty(room, dtype=json_kernel.RECORD),
+        cells=np.empty(len(data) // _BYTES_FOR_A_CELL + _LEAST_ROOM, dtype=np.int64),
+        texts=np.empty(len(data), dtype=np.uint8),
+        left=np.empty(room, dtype=json_kernel.LEFT),
+        counts=np.zeros(1, dtype=json_kernel.COUNTS),
+        frames=np.empty(len(_SCHEMA.shapes), dtype=json_kernel.FRAME),
+    )
+    end = data.rfind(b"\n", 0, max(len(data) - 2 * BLOCK_BYTES, 0)) + 1
+    stop = json_kernel.decode_lines(_SCHEMA, chunk_of(data), end, out)
+    records, cells, texts, left, lines = out.counts[0].tolist()
+    unread = [(line, data[start:end]) for line, start, end in out.left[:left].tolist()]
+    return Cells(
+        out.records[:records].copy(), out.cells[:cells].copy(), out.texts[:texts].tobytes(), unread, lines
+    ), data[stop:]
+
+
+class _Joined:
+    """The records of several chunks."""
+
+    def __init__(self, parts: Sequence[Cells]) -> None:
+        def before(sizes: list[int]) -> Ints:
+            return np.repeat(np.cumsum([0, *sizes[:-1]]), counts)
+
+        records, counts = np.concatenate([part.records for part in parts]), [len(part.records) for part in parts]
+        self.shapes = np.ascontiguousarray(records["shape"])
+        self.first_cells = records["cell"] + before([len(part.cells) for part in parts])
+        self.first_texts = before([len(part.texts) for part in parts])
+        self.lines = records["owner"] + np.repeat([part.first_line for part in parts], counts)
+        self.owners = records["owner"] + before(counts)
+        self.cells, self.texts = np.concatenate([part.cells for part in parts]), b"".join(part.texts for part in parts)
+
+
+class _Columns:
+    def __init__(self, joined: _Joined, layout: Layout, owner_records: Ints | None = None) -> None:
+        self._joined, self._layout = joined, layout
+        self._records = records = np.flatnonzero(joined.shapes == layout.shape)
+        self._first_cells = joined.first_cells[records]
+        self.owners: Ints = (
+            joined.lines[records] if owner_records is None else np.searchsorted(owner_records, joined.owners[records])
+        )
+
+    def ints(self, path: str) -> Ints:
+        return np.asarray(self._joined.cells[self._layout.cells[path] :].take(self._first_cells))
+
+    def texts(self, path: str) -> Arrow:
+        spans, shifts = self.ints(path), self._joined.first_texts[self._records]
+        return gather_spans(self._joined.texts, np.where(spans == NULL, NULL, spans + (shifts << 32 | shifts)))
+
+    def has(self, path: str) -> Mask:
+        return np.asarray(self.ints(path) != NULL)
+
+    def members(self, path: str) -> "_Columns":
+        return _Columns(self._joined, self._layout.members[path], self._records)
+
+
+def by_event(parts: Sequence[Cells]) -> Iterator[tuple[bytes, _Columns]]:
+    joined = _Joined(parts)
+    found = ((name, _Columns(joined, layout)) for name, layout in _LAYOUTS.items())
+    return (pair for pair in found if len(pair[1].owners))

@@ -1,0 +1,108 @@
+"""Translates the events that are too rare to be worth doing a column at a time."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Final
+
+from logscope.scan.eventlog import schema as spark
+from logscope.scan.eventlog.reasons import first_line
+
+Fields = dict[str, int | str | None]
+# A kind, when it happened (None: when the event before it did), and its fields. The field `text` becomes a note.
+Event = tuple[str, int | None, Fields]
+
+
+def _log_start(event: spark.Application) -> Iterator[Event]:
+    yield "spark_version", None, {"version": event.spark_version}
+
+
+def _application_start(event: spark.Application) -> Iterator[Event]:
+    yield "app_submitted", event.timestamp, {"name": event.app_name}
+    yield "app_id", event.timestamp, {"app_id": event.app_id, "attempt_id": event.app_attempt_id}
+
+
+def _application_end(event: spark.Application) -> Iterator[Event]:
+    yield "app_stopped", event.timestamp, {}
+    yield "app_stopping", event.timestamp, {"exit_code": event.exit_code}
+
+
+def _environment(event: spark.Environment) -> Iterator[Event]:
+    for name, value in event.spark_properties.items():
+        yield "setting", None, {"name": name, "value": str(value)}
+
+
+def _job_end(event: spark.JobEnd) -> Iterator[Event]:
+    failure = event.job_result.exception.message if event.job_result.exception else None
+    outcome = "finished" if event.job_result.result == "JobSucceeded" else "failed"
+    fields: Fields = {"job_id": event.job_id, "outcome": outcome, "reason": first_line(failure), "text": failure}
+    yield "job_finished", event.completion_time, fields
+
+
+def _executor_added(event: spark.ExecutorEvent) -> Iterator[Event]:
+    info = event.executor_info
+    yield (
+        "executor_registered",
+        event.timestamp,
+        {"executor_id": event.executor_id, "host": info.host, "cores": info.total_cores},
+    )
+
+
+def _executor_removed(event: spark.ExecutorEvent) -> Iterator[Event]:
+    reason = event.removed_reason
+    yield (
+        "executor_removed",
+        event.timestamp,
+        {"executor_id": event.executor_id, "reason": first_line(reason), "text": reason},
+    )
+
+
+def _manager_fields(manager: spark.BlockManagerId) -> Fields:
+    return {"executor_id": manager.executor_id, "host": manager.host, "address": f"{manager.host}:{manager.port}"}
+
+
+def _block_manager_added(event: spark.BlockManagerEvent) -> Iterator[Event]:
+    fields = _manager_fields(event.block_manager_id) | {"capacity_bytes": event.maximum_memory}
+    yield "block_manager_registered", event.timestamp, fields
+
+
+def _block_manager_removed(event: spark.BlockManagerEvent) -> Iterator[Event]:
+    yield "block_manager_removed", event.timestamp, _manager_fields(event.block_manager_id)
+
+
+def _unpersist(event: spark.UnpersistRdd) -> Iterator[Event]:
+    yield "rdd_unpersisted", None, {"rdd_id": event.rdd_id}
+
+
+def _sql_start(event: spark.SqlExecution) -> Iterator[Event]:
+    yield "sql_started", event.time, {"execution_id": event.execution_id, "description": event.description}
+
+
+def _sql_end(event: spark.SqlExecution) -> Iterator[Event]:
+    failure = event.error_message or None
+    yield (
+        "sql_finished",
+        event.time,
+        {"execution_id": event.execution_id, "reason": first_line(failure), "text": failure},
+    )
+
+
+def _query_progress(event: spark.QueryProgress) -> Iterator[Event]:
+    # As in the text log: an opening brace, then the rest of the JSON.
+    yield "streaming_progress", None, {"text": "{\n" + bytes(event.progress)[1:].decode(errors="replace")}
+
+
+# By the last part of the event's name.
+TRANSLATIONS: Final[dict[bytes, tuple[type, Callable[[Any], Iterator[Event]]]]] = {
+    b"SparkListenerLogStart": (spark.Application, _log_start),
+    b"SparkListenerApplicationStart": (spark.Application, _application_start),
+    b"SparkListenerApplicationEnd": (spark.Application, _application_end),
+    b"SparkListenerEnvironmentUpdate": (spark.Environment, _environment),
+    b"SparkListenerJobEnd": (spark.JobEnd, _job_end),
+    b"SparkListenerExecutorAdded": (spark.ExecutorEvent, _executor_added),
+    b"SparkListenerExecutorRemoved": (spark.ExecutorEvent, _executor_removed),
+    b"SparkListenerBlockManagerAdded": (spark.BlockManagerEvent, _block_manager_added),
+    b"SparkListenerBlockManagerRemoved": (spark.BlockManagerEvent, _block_manager_removed),
+    b"SparkListenerUnpersistRDD": (spark.UnpersistRdd, _unpersist),
+    b"SparkListenerSQLExecutionStart": (spark.SqlExecution, _sql_start),
+    b"SparkListenerSQLExecutionEnd": (spark.SqlExecution, _sql_end),
+    b"StreamingQueryListener$QueryProgressEvent": (spark.QueryProgress, _query_progress),
+}

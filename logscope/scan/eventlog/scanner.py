@@ -1,0 +1,144 @@
+"""Streams Spark's event log into batches. msgspec decodes any line; in a large log, a kernel takes most first."""
+
+import copy
+import io
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Final
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from logscope.scan.eventlog import frequent, rare
+from logscope.scan.eventlog.batch import EventLogBatch, assemble, events_from_rows
+from logscope.scan.eventlog.decoded import Decoded, Objects
+from logscope.scan.redact import redact_setting
+from logscope.scan.scanner import Engines
+from logscope.schema.machine import mapped_ahead
+from logscope.schema.nulls import NULL
+from logscope.schema.text_files import decode
+
+if TYPE_CHECKING:
+    from logscope.scan.compiled.json_engine import Cells
+
+_EVENT_NAME: Final = re.compile(rb'"Event"\s*:\s*"(?:[^".]*\.)*([^".]*)"')
+_DECODERS: Final[dict[bytes, Any]] = {
+    name: msgspec.json.Decoder(shape).decode for name, (shape, _) in (rare.TRANSLATIONS | frequent.TRANSLATIONS).items()
+}
+# A batch costs milliseconds however few lines it has, and what msgspec decoded keeps its lines alive.
+_BATCH_LINES: Final = 40_000
+_BATCH_DECODED_BYTES: Final = 4 << 20
+
+
+@dataclass
+class _Pending:
+    """The lines since the last batch. All but `cells` are about those that msgspec read."""
+
+    cells: list["Cells"] = field(default_factory=list)
+    size: int = 0
+    lines: list[int] = field(default_factory=list)
+    names: list[bytes] = field(default_factory=list)
+    objects: dict[bytes, list[tuple[int, Any]]] = field(default_factory=lambda: defaultdict(list))
+    events: dict[str, list[tuple[int, int | None, rare.Fields]]] = field(default_factory=lambda: defaultdict(list))
+
+
+class EventLogScanner:
+    def __init__(self, source: int, engines: Engines, *, redacted: bool) -> None:
+        self._source, self._engines, self._redacted = source, engines, redacted
+        self._line, self._time = 0, NULL
+        self._unreadable: list[int] = []
+
+    def __deepcopy__(self, _: object) -> "EventLogScanner":
+        other = copy.copy(self)
+        other._unreadable = list(self._unreadable)
+        return other
+
+    @property
+    def warnings(self) -> list[str]:
+        if self._unreadable == [self._line]:
+            return ["Its last event is cut off."]
+        count = len(self._unreadable)
+        return (
+            [f"{count} of its lines are not valid events, the first being line {self._unreadable[0]}."] if count else []
+        )
+
+    def scan(self, chunks: Iterator[bytes]) -> Iterator[EventLogBatch]:
+        pending, first_line = _Pending(), self._line
+        for cells, rest in self._after_the_kernel(chunks):
+            if cells:
+                pending.cells.append(cells._replace(first_line=self._line + 1))
+                for offset, line in cells.left:
+                    self._read_line(pending, self._line + 1 + offset, line)
+                self._line += cells.line_count
+            for line in io.BytesIO(rest):  # finds each line's end with memchr, which `split` does not
+                self._line += 1
+                self._read_line(pending, self._line, line)
+            if self._line - first_line >= _BATCH_LINES or pending.size >= _BATCH_DECODED_BYTES:
+                yield self._batch(pending)
+                pending, first_line = _Pending(), self._line
+        if self._line > first_line:
+            yield self._batch(pending)
+
+    def _after_the_kernel(self, chunks: Iterator[bytes]) -> Iterator[tuple["Cells | None", bytes]]:
+        """What it read of each chunk, and the lines after those."""
+        for chunk in chunks:
+            if self._engines.compiles_events(len(chunk)):
+                from logscope.scan.compiled.json_engine import decode_chunk
+
+                yield from mapped_ahead(decode_chunk, chain([chunk], chunks))
+            else:
+                yield None, chunk
+
+    def _read_line(self, pending: _Pending, number: int, line: bytes) -> None:
+        if line.isspace():
+            return
+        named = _EVENT_NAME.search(line)
+        name = named[1] if named else line[:200].removesuffix(b"\n")
+        pending.lines.append(number)
+        pending.names.append(name)
+        pending.size += len(line)
+        if not named or name not in _DECODERS:
+            self._unreadable += [] if named and line.rstrip().endswith(b"}") else [number]
+        elif (event := _decode(name, line)) is None:
+            self._unreadable.append(number)
+        elif name in frequent.TRANSLATIONS:
+            pending.objects[name].append((number, event))
+        else:
+            for kind, time, fields in rare.TRANSLATIONS[name][1](event):
+                if kind == "setting" and self._redacted:
+                    fields["value"] = redact_setting(str(fields["name"]), str(fields["value"]))
+                pending.events[kind].append((number, time, fields))
+
+    def _batch(self, pending: _Pending) -> EventLogBatch:
+        lines, names = [np.array(pending.lines, dtype=np.int64)], [pa.array(pending.names, pa.large_binary())]
+        decoded: list[tuple[bytes, Decoded]] = [
+            (name, Objects([event for _, event in own], np.array([line for line, _ in own], dtype=np.int64)))
+            for name, own in pending.objects.items()
+        ]
+        if pending.cells:
+            from logscope.scan.compiled.json_engine import by_event
+
+            for name, events in by_event(pending.cells):
+                decoded.append((name, events))
+                lines.append(events.owners)
+                names.append(pa.repeat(pa.scalar(name, pa.large_binary()), len(events.owners)))
+        parts = [events_from_rows(kind, rows) for kind, rows in pending.events.items()]
+        parts += [part for name, events in decoded for part in frequent.TRANSLATIONS[name][1](events)]
+        order = np.argsort(all_lines := np.concatenate(lines), kind="stable")
+        batch = assemble(self._source, all_lines[order], pa.concat_arrays(names).take(order), parts, self._time)
+        self._time = int(batch.times[-1]) if len(batch) else self._time
+        return batch
+
+
+def _decode(name: bytes, line: bytes) -> Any:
+    try:
+        try:
+            return _DECODERS[name](line)
+        except UnicodeDecodeError:
+            return _DECODERS[name](decode(line))
+    except (msgspec.DecodeError, RecursionError):
+        return None
