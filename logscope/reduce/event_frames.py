@@ -89,7 +89,7 @@ def _text_columns(records: Records, kind: str | None) -> tuple[Ints, dict[str, C
     }
     if kind is not None:
         return rows, columns, typed_fields(records, index, rows) if index >= 0 else {}
-    parts = [(members, typed_fields(records, index, members)) for index, members in records.rows_by_kind.items()]
+    parts = [(own := records.rows_of(index), typed_fields(records, index, own)) for index in records.kinds_present]
     return rows, columns, _shared_fields(len(rows), parts)
 
 

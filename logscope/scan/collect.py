@@ -1,5 +1,6 @@
 """Moves what matters from each chunk's records into the event store."""
 
+from functools import cache
 from typing import Final
 
 import numpy as np
@@ -7,12 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from logscope.scan.fields import ERROR, WARN
+from logscope.scan.grammar import Grammar
 from logscope.scan.matches import HEADER_FIELDS, LOGGER, RANK, ZONE
 from logscope.scan.records import Records
+from logscope.scan.second_look import SUSPICIOUS
 from logscope.scan.sources import Source
 from logscope.scan.store import Column, EventStore, parse_floats
 from logscope.scan.strings import as_mask
-from logscope.schema.nulls import NULL, Ints
+from logscope.schema.nulls import NULL, Ints, Mask
 
 # Besides the grammar's kinds, the store has these two.
 NOTE: Final = "note"  # the text of a record that may explain something: a warning, an error, a stack trace
@@ -20,7 +23,6 @@ TICK: Final = "tick"  # the first and last record of each second, which say when
 
 # Past this much distinct text only errors are kept, and past twice as much nothing is.
 NOTE_BUDGET_BYTES: Final = 100 << 20
-_SUSPICIOUS: Final = r"Error|Exception|ERROR|Traceback|Killed|Segmentation fault|Aborted|FAILED|[Ff]atal"
 
 
 def typed_fields(records: Records, kind: int, rows: Ints) -> dict[str, Column]:
@@ -50,13 +52,14 @@ class Collector:
                 "time": records.time[rows],
             }
 
-        packed, texts = records.engine.pack(records, position)
-        self._store.add_packed(packed, texts)
-        done = {one.kind for one in packed}
-        for index, rows in records.rows_by_kind.items():
+        if packed := records.engine.pack(records, position):
+            self._store.add_packed(packed)
+        done = {kind for kind, *_ in packed.kinds} if packed else set()
+        for index in records.kinds_present:
             kind = records.grammar.kinds[index]
             self.understood_anything |= kind.origin != "wrappers"
             if not kind.routine and kind.name not in done:
+                rows = records.rows_of(index)
                 header = {
                     name: (records.header if name == "rank" else records.header_text)(HEADER_FIELDS[name], rows)
                     for name in kind.header
@@ -73,19 +76,16 @@ class Collector:
         self._count(records)
 
     def _note_rows(self, records: Records) -> Ints:
-        kinds = records.grammar.kinds
-        telling = np.array(
-            [kind.multiline and not kind.routine and kind.origin != "wrappers" for kind in kinds] + [False]
-        )
-        routine = np.array([kind.routine for kind in kinds] + [False])
-        possible = (records.level >= WARN) | (records.length > 1) | (records.kind == NULL)
-        for index in filter(telling.__getitem__, records.rows_by_kind):
-            possible[records.rows_by_kind[index]] = True
-        rows = np.flatnonzero(possible)
+        telling, routine = _kind_masks(records.grammar)
+        possible = (records.level >= WARN) | (records.length > 1) | records.of_first_line(records.notable)
+        for index in filter(telling.__getitem__, records.kinds_present):
+            possible |= records.kind == index
+        if not len(rows := np.flatnonzero(possible)):
+            return rows
         kind, level = np.maximum(records.kind[rows], -1), records.level[rows]
         wanted = telling[kind] | ((level >= WARN) & ~routine[kind])
         if (doubtful := ~wanted & ((records.length[rows] > 1) | (kind < 0))).any():
-            wanted[doubtful] = as_mask(pc.match_substring_regex(records.messages(rows[doubtful]), _SUSPICIOUS))
+            wanted[doubtful] = as_mask(pc.match_substring_regex(records.messages(rows[doubtful]), SUSPICIOUS))
         if self._note_bytes > NOTE_BUDGET_BYTES:
             kept = (telling[kind] | (level >= ERROR)) & (self._note_bytes <= 2 * NOTE_BUDGET_BYTES)
             self.dropped_notes += int((wanted & ~kept).sum())
@@ -109,6 +109,13 @@ class Collector:
             source.lowest_level = int(levels.min().view(np.int64))
             if source.zone_minutes == NULL and (zones := records.header(ZONE, part)).max() != NULL:
                 source.zone_minutes = int(zones[zones != NULL][0])
+
+
+@cache
+def _kind_masks(grammar: Grammar) -> tuple[Mask, Mask]:
+    """Which kinds always tell something, and which never do. The last place is for records with no kind."""
+    telling = [kind.multiline and not kind.routine and kind.origin != "wrappers" for kind in grammar.kinds]
+    return np.array([*telling, False]), np.array([*(kind.routine for kind in grammar.kinds), False])
 
 
 def _ticks(records: Records) -> Ints:

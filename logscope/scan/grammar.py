@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numpy as np
 import regex
 
 from logscope.scan.template import Template
 from logscope.scan.timestamps import DATE_FORMATS
-from logscope.schema.nulls import Mask
 
 
 @dataclass
@@ -79,14 +77,11 @@ class Grammar:
         return next(index for index, head in enumerate(self.heads) if not head.wraps)
 
     @cached_property
-    def pattern_literals(self) -> str:
-        """An RE2 pattern that finds the lines that any of `patterns` could want."""
-        return "|".join("".join(f"\\x{byte:02x}" for byte in rule.contains.encode()) for rule in self.patterns)
-
-    @cached_property
-    def is_bar(self) -> Mask:
-        """For each kind, whether it is a progress bar, which other output may follow on the same line."""
-        return np.array([kind.role == "progress" or kind.name == "progress_bar" for kind in self.kinds])
+    def bars(self) -> list[int]:
+        """The kinds that are progress bars, which other output may follow on the same line."""
+        return [
+            index for index, kind in enumerate(self.kinds) if kind.role == "progress" or kind.name == "progress_bar"
+        ]
 
     def slots(self, kind: int) -> dict[str, int]:
         return {name: slot for slot, name in enumerate(self.kinds[kind].fields)}

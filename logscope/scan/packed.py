@@ -5,6 +5,7 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from logscope.scan.strings import Arrow
 from logscope.schema import jit
 from logscope.schema.nulls import NULL, Ints
 
@@ -98,10 +99,9 @@ def _unpack_in_one_pass(target: Ints, pieces: Ints, views: Views, final_codes: I
         at += len(own)
 
 
-class PackedKind(NamedTuple):
-    """One chunk's events of one kind: a piece for each of `names`. Its codes are places among the chunk's texts."""
+class PackedChunk(NamedTuple):
+    """A chunk's events of some kinds. Their codes are places among `texts`."""
 
-    kind: str
-    names: dict[str, int]
+    kinds: list[tuple[str, dict[str, int], int, bytes]]  # each with its columns' names, its first piece and its data
     pieces: Ints
-    data: bytes
+    texts: Arrow

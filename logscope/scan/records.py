@@ -1,36 +1,23 @@
 """A chunk's lines, matched and grouped into records: a first line and the lines that continue it."""
 
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from logscope.scan.fields import WARN
 from logscope.scan.grammar import Grammar
-from logscope.scan.lines import Lines, split_lines
-from logscope.scan.matches import BODY, END, KIND, LEVEL, LOGGER, MESSAGE, RANK, STREAM, VALUES, Matches
-from logscope.scan.packed import PackedKind
-from logscope.scan.regex_engine import match_pattern
-from logscope.scan.strings import Arrow, as_ints, as_mask, gather, gather_spans
-from logscope.schema.nulls import NULL, Ints, Mask
+from logscope.scan.lines import split_lines
+from logscope.scan.matches import BODY, END, KIND, LEVEL, MESSAGE, RANK, STREAM, VALUES, Matches
+from logscope.scan.packed import PackedChunk
+from logscope.scan.second_look import apply_patterns, cut_before_mid_line_records, notable_lines, unindented
+from logscope.scan.strings import Arrow, as_ints, gather, gather_spans
+from logscope.schema.nulls import NULL, Ints, Mask, nulls
 
-# A record that starts after a progress bar, a shell prompt or a line that was cut off.
-_MID_LINE_START = (
-    r"(?:(?:19|20)\d\d|\d\d)[/-]\d\d[/-]\d\d[ T]\d\d:\d\d:\d\d\S* +(?:INFO|WARN|ERROR|FATAL|DEBUG)|End of LogType:"
-    r"|Traceback \(most recent call last\):$|Exception in thread \""
-)
-# tqdm ends no line, so whatever is printed next follows its bar.
-_BEFORE_OUTPUT_AFTER_BAR = r"^(?P<bar>.*?\[[\d:]+[<,][^\]]*\] *)[^ \]]"
-# "INFO loss: 0.41" looks like the message "0.41" of a logger named loss.
-_FALSE_LOGGER = (
-    r"(?i)^(?:[\w.-]*(?:loss|acc|accuracy)|epoch|step|global_step|iter|iteration|batch|lr): +[-+\[]?(?:\d|nan|inf)"
-    r"|^(?:train|training|val|valid|validation|eval|evaluation|test): .*loss"
-)
-_FALSE_LOGGER_NAME = re.compile(rb"(?i)loss|acc|epoch|step|iter|batch|^lr|train|val|test")  # a quicker first test
 # The end of a line that says a traceback follows.
 _ANNOUNCES_TRACE = (b"Exception:", b"Error:", b"occurred:", b"following exception:", b"below.", b"Exception in worker:")
 
@@ -42,11 +29,10 @@ class Engine(Protocol):
     def match(self, data: bytes, starts: Ints, ends: Ints) -> Matches:
         """Matches the lines `data[starts[i]:ends[i]]`, each on its own."""
 
-    def sort_by_kind(self, kinds: Ints) -> tuple[Ints, Ints]:
-        """The stable order of the rows, those with no kind first, and where each kind starts in it."""
+    def count_kinds(self, kinds: Ints) -> Ints: ...
 
-    def pack(self, records: "Records", position: int) -> tuple[list[PackedKind], Arrow]:
-        """The events of those kinds that it can pack for the store by itself, and their distinct texts."""
+    def pack(self, records: "Records", position: int) -> PackedChunk | None:
+        """The events of those kinds that it can pack for the store by itself."""
 
 
 @dataclass
@@ -62,14 +48,15 @@ class Records:
     line: Ints
     newlines: int
     numbers: Ints  # of every line, within the chunk
-    by_kind: tuple[Ints, Ints] = field(init=False)
+    notable: Mask  # of every line: whether a second look at its text could change anything
+    counts: Ints = field(init=False)  # of each kind
     # Set by the scanner, since they depend on the chunks before this one.
     time: Ints = field(init=False)
     source: Ints = field(init=False)
 
     def __post_init__(self) -> None:
         self._is_line_by_line = len(self) == self.matches.count and bool((self.first[1:] > self.first[:-1]).all())
-        self.by_kind = self.engine.sort_by_kind(self.kind)
+        self.counts = self.engine.count_kinds(self.kind)
 
     def __len__(self) -> int:
         return len(self.first)
@@ -83,12 +70,16 @@ class Records:
         return self.header(LEVEL)
 
     @cached_property
-    def rows_by_kind(self) -> dict[int, Ints]:
-        order, bounds = self.by_kind
-        return {int(kind): order[bounds[kind] : bounds[kind + 1]] for kind in np.flatnonzero(np.diff(bounds))}
+    def kinds_present(self) -> list[int]:
+        return list(np.flatnonzero(self.counts).tolist())
+
+    def rows_of(self, kind: int) -> Ints:
+        return np.flatnonzero(self.kind == kind) if self.counts[kind] else nulls(0)
 
     def header(self, column: int, rows: Ints | slice = slice(None)) -> Ints:
-        whole = self.matches.lines[:, column]
+        return self.of_first_line(self.matches.lines[:, column], rows)
+
+    def of_first_line(self, whole: NDArray[Any], rows: Ints | slice = slice(None)) -> NDArray[Any]:
         return whole[rows] if self._is_line_by_line else whole.take(self.first[rows])
 
     def header_text(self, column: int, rows: Ints | slice = slice(None)) -> Arrow:
@@ -140,90 +131,24 @@ def scan_chunk(data: bytes, grammar: Grammar, engine: Engine) -> Records:
     """Needs nothing from other chunks, so chunks can be scanned in parallel."""
     lines = split_lines(data, engine.breaks)
     matches = engine.match(data, lines.starts, lines.ends)
-    if cut := _cut_before_mid_line_records(data, grammar, lines, matches):
+    notable = notable_lines(data, grammar, matches)
+    if cut := cut_before_mid_line_records(data, grammar, lines, matches, notable):
         lines, matches = cut, engine.match(data, cut.starts, cut.ends)
-    _apply_patterns(data, grammar, matches)
+        notable = notable_lines(data, grammar, matches)
+    apply_patterns(data, grammar, matches, notable)
     lanes = _lanes(data, matches)
-    order = None if lanes is None else np.argsort(lanes, kind="stable")
-    if lanes is not None and order is not None:
-        matches, lanes = Matches(matches.columns.take(order, axis=1), matches.values, len(order)), lanes[order]
-    first, length = _group(data, grammar, matches.lines, lanes)
-    if order is None:
-        line = lines.numbers if len(first) == matches.count else lines.numbers[first]
-        return Records(data, grammar, engine, matches, first, length, line, lines.newlines, lines.numbers)
-    in_file_order = np.argsort(order[first])
-    first, length = first[in_file_order], length[in_file_order]
-    numbers = lines.numbers[order]
-    return Records(data, grammar, engine, matches, first, length, numbers[first], lines.newlines, numbers)
-
-
-def _unindented(data: bytes, lines: Ints, rows: Ints) -> Mask:
-    """Whether each line has a message that starts with no tab or space."""
-    starts = lines[rows, MESSAGE]
-    filled = starts < lines[rows, END]
-    first_bytes = np.frombuffer(data, dtype=np.uint8)[np.where(filled, starts, 0)]
-    return np.asarray(filled & (first_bytes != ord(" ")) & (first_bytes != ord("\t")))
-
-
-def _cut_before_mid_line_records(data: bytes, grammar: Grammar, lines: Lines, matches: Matches) -> Lines | None:
-    kinds = matches.lines[:, KIND]
-    rows = np.flatnonzero(grammar.is_bar.take(kinds, mode="clip") | (kinds == NULL))
-    rows = rows[(kinds[rows] != NULL) | _unindented(data, matches.lines, rows)]
-    if not len(rows):
-        return None
-    starts = matches.lines[rows, MESSAGE]
-    texts = gather(data, starts, matches.lines[rows, END])
-    found = as_ints(pc.find_substring_regex(texts, _MID_LINE_START))
-    # "PythonException: Traceback ..." quotes a traceback; only after a bar or a prompt does one start.
-    before = np.frombuffer(data, dtype=np.uint8)[np.maximum(starts + found - 1, 0)]
-    starts_record = (found >= 0) & (starts + found > matches.lines[rows, BODY])
-    if (doubtful := starts_record & (before != ord("]"))).any():
-        starts_record[doubtful] = as_mask(
-            pc.match_substring_regex(texts.filter(doubtful), r"\d:\d\d:\d\d|End of LogType")
-        )
-    if len(bars := np.flatnonzero(kinds[rows] == grammar.kind_ids["tqdm_progress"])):
-        bar_ends = as_ints(
-            pc.binary_length(pc.struct_field(pc.extract_regex(texts.take(bars), _BEFORE_OUTPUT_AFTER_BAR), 0))
-        )
-        found[bars[bar_ends > 0]], starts_record[bars[bar_ends > 0]] = bar_ends[bar_ends > 0], True
-    return lines.split_at(rows[starts_record], (starts + found)[starts_record]) if starts_record.any() else None
-
-
-def _apply_patterns(data: bytes, grammar: Grammar, matches: Matches) -> None:
-    lines = matches.lines
-    rows = np.flatnonzero(lines[:, KIND] == NULL)
-    rows = rows[lines[rows, MESSAGE] < lines[rows, END]]
-    if not len(rows):
-        return
-    _undo_false_loggers(data, lines, rows)
-    texts = gather(data, lines[rows, MESSAGE], lines[rows, END])
-    # One pass finds the few lines that any pattern could want.
-    wanted = as_mask(pc.match_substring_regex(texts, grammar.pattern_literals))
-    rows, texts = rows[wanted], texts.filter(wanted)
-    no_tab = np.frombuffer(data, dtype=np.uint8)[lines[rows, MESSAGE]] != ord("\t")
-    added: list[int] = []
-    for rule in grammar.patterns if len(rows) else ():
-        # A tab starts a continuation line, but programs also indent their metrics with one.
-        allowed = (no_tab | (grammar.kinds[rule.kind].role == "metric")) & (lines[rows, KIND] == NULL)
-        for row in rows[allowed & as_mask(pc.match_substring(texts, rule.contains))].tolist():
-            slots = match_pattern(grammar, rule, data, int(lines[row, MESSAGE]), int(lines[row, END]))
-            if slots is not None:
-                lines[row, KIND], lines[row, VALUES] = rule.kind, len(matches.values) + len(added)
-                added += slots
-    if added:
-        matches.values = np.append(matches.values, np.array(added, dtype=np.int64))
-
-
-def _undo_false_loggers(data: bytes, lines: Ints, rows: Ints) -> None:
-    rows = rows[lines[rows, LOGGER] != NULL]
-    rows = rows[(lines[rows, LOGGER] & 0xFFFFFFFF) + len(": ") == lines[rows, MESSAGE]]
-    loggers = gather_spans(data, lines[rows, LOGGER]).dictionary_encode()
-    suspects = np.array([bool(_FALSE_LOGGER_NAME.search(name)) for name in loggers.dictionary.to_pylist()], np.bool_)
-    if not len(rows := rows[suspects[as_ints(loggers.indices)]]):
-        return
-    starts = lines[rows, LOGGER] >> 32
-    false = as_mask(pc.match_substring_regex(gather(data, starts, lines[rows, END]), _FALSE_LOGGER))
-    lines[rows[false], MESSAGE], lines[rows[false], LOGGER] = starts[false], NULL
+    if lanes is None:
+        first, length = _group(data, grammar, matches.lines, None)
+        numbers = lines.numbers
+        line = numbers if len(first) == matches.count else numbers[first]
+    else:
+        order = np.argsort(lanes, kind="stable")
+        matches = Matches(matches.columns.take(order, axis=1), matches.values, len(order))
+        first, length = _group(data, grammar, matches.lines, lanes[order])
+        in_file_order, numbers, notable = np.argsort(order[first]), lines.numbers[order], notable[order]
+        first, length = first[in_file_order], length[in_file_order]
+        line = numbers[first]
+    return Records(data, grammar, engine, matches, first, length, line, lines.newlines, numbers, notable)
 
 
 def _lanes(data: bytes, matches: Matches) -> Ints | None:
@@ -253,7 +178,7 @@ def _group(data: bytes, grammar: Grammar, lines: Ints, lanes: Ints | None) -> tu
     multiline = np.array([kind.multiline for kind in grammar.kinds] + [True])
     takes_more = multiline[np.where(kinds == NULL, -1, kinds)] | (lines[:, LEVEL] >= WARN)
     loose = np.flatnonzero(~starts)
-    loose = loose[_unindented(data, lines, loose)]
+    loose = loose[unindented(data, lines, loose)]
     owner = np.maximum.accumulate(np.where(starts, np.arange(len(lines)), 0))[loose]
     starts[loose[~takes_more[owner] & (np.diff(owner, prepend=-1) != 0)]] = True
 

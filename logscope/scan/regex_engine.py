@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import cache, lru_cache, partial
 
 import numpy as np
-import pyarrow as pa
 import regex
 
 from logscope.scan import fields
@@ -24,9 +23,7 @@ from logscope.scan.matches import (
     Matches,
     span,
 )
-from logscope.scan.packed import PackedKind
 from logscope.scan.prefixes import possible_starts
-from logscope.scan.strings import Arrow
 from logscope.scan.template import Field, OptionalPart, Part, Template
 from logscope.scan.timestamps import TimeReader, time_reader
 from logscope.schema.errors import LogscopeError
@@ -64,13 +61,11 @@ class RegexEngine:
     def breaks(self, data: bytes) -> Ints:
         return find_breaks(data)
 
-    def sort_by_kind(self, kinds: Ints) -> tuple[Ints, Ints]:
-        codes = np.maximum(kinds, -1).astype(np.int16)
-        order = np.argsort(codes, kind="stable")
-        return order, np.searchsorted(codes[order], np.arange(len(self._grammar.kinds) + 1))
+    def count_kinds(self, kinds: Ints) -> Ints:
+        return np.bincount(kinds[kinds != NULL], minlength=len(self._grammar.kinds))
 
-    def pack(self, records: object, position: int) -> tuple[list[PackedKind], Arrow]:
-        return [], pa.array([], pa.large_binary())
+    def pack(self, records: object, position: int) -> None:
+        return None
 
     def match_line(self, data: bytes, at: int, end: int, values: list[int]) -> list[int]:
         """One row of Matches.lines. The line's fields are appended to `values`."""

@@ -62,7 +62,7 @@ class SourceTracker:
             ("section_file", "name"),
         ):
             index = records.grammar.kind_ids[kind]
-            if (rows := records.rows_by_kind.get(index)) is not None:
+            if len(rows := records.rows_of(index)):
                 names = records.fields(index, rows)[column].to_pylist()
                 headings += [(row, kind, decode(name)) for row, name in zip(rows.tolist(), names, strict=True)]
         return sorted(headings)

@@ -1,18 +1,21 @@
 """Keeps the events that the reducers need, as packed integer columns: no Python object per line."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from logscope.scan import packed
-from logscope.scan.packed import PackedKind
+from logscope.scan.packed import PackedChunk
 from logscope.scan.plausible import BOUNDS
 from logscope.scan.strings import Arrow, StringPool, Strings, as_ints
+from logscope.schema import jit
+from logscope.schema.machine import Sideline
 from logscope.schema.nulls import NULL, Ints, nulls
 
 Column = Ints | Arrow
@@ -24,33 +27,31 @@ def parse_floats(binary: Arrow) -> Arrow:
 
 @dataclass
 class _Kind:
+    """The events of one kind, a batch for each chunk. `seal` joins the batches, and only then can they be read."""
+
     rows: int = 0
-    size: int = 0
-    parts: list[bytes] = field(default_factory=list)
-    batches: list[tuple[dict[str, int], Ints]] = field(default_factory=list)  # each name's row among the pieces
+    names: list[dict[str, int]] = field(default_factory=list)  # each column's row among its batch's pieces
+    pieces: list[Ints] = field(default_factory=list)
+    data: list[bytes] = field(default_factory=list)
 
     def add(self, names: dict[str, int], pieces: Ints, data: bytes) -> None:
-        pieces[:, packed.START] += self.size - pieces[0, packed.START]
-        self.batches.append((names, pieces))
-        self.parts.append(data)
-        self.rows, self.size = self.rows + int(pieces[0, packed.ROWS]), self.size + len(data)
+        self.names.append(names)
+        self.pieces.append(pieces)
+        self.data.append(data)
+        self.rows += int(pieces[0, packed.ROWS])
 
-    @cached_property
-    def views(self) -> packed.Views:
-        self.parts = [b"".join(self.parts)]
-        return packed.views_of(self.parts[0])
+    def seal(self) -> None:
+        counts = list(map(len, self.pieces))
+        pieces, self._firsts = np.concatenate(self.pieces), np.cumsum([0, *counts[:-1]])
+        starts = np.cumsum([0, *map(len, self.data[:-1])])
+        pieces[:, packed.START] += np.repeat(starts - pieces[self._firsts, packed.START], counts)
+        self._pieces, self.views = pieces, packed.views_of(b"".join(self.data))
+        self.pieces, self.data = [], []
 
-    @cached_property
-    def _all_pieces(self) -> tuple[Ints, Ints]:
-        """Every batch's pieces, with the row of each batch's first."""
-        pieces = [pieces for _, pieces in self.batches]
-        return np.concatenate(pieces), np.cumsum([0, *map(len, pieces[:-1])])
-
-    def pieces(self, name: str) -> Ints:
-        """For a finished store. A batch that lacks the column has a piece of nothing but NULL."""
-        pieces, firsts = self._all_pieces
-        rows = np.array([names.get(name, -1) for names, _ in self.batches])
-        found: Ints = pieces[firsts + np.maximum(rows, 0)]
+    def pieces_of(self, name: str) -> Ints:
+        """A batch that lacks the column has a piece of nothing but NULL."""
+        rows = np.array([names.get(name, -1) for names in self.names])
+        found: Ints = self._pieces[self._firsts + np.maximum(rows, 0)]
         found[rows < 0, packed.START :] = 0, 0, NULL, True, False
         return found
 
@@ -70,7 +71,7 @@ class EventStore:
         """A copy can be finished while this one goes on."""
         other = EventStore()
         for name, kind in self._kinds.items():
-            other._kinds[name] = _Kind(kind.rows, kind.size, list(kind.parts), list(kind.batches))
+            other._kinds[name] = _Kind(kind.rows, list(kind.names), list(kind.pieces), list(kind.data))
         other._pool = self._pool.copy()
         return other
 
@@ -92,14 +93,20 @@ class EventStore:
             piece[packed.BASE], piece[packed.IS_TEXT] = self._pool.add(encoded.dictionary), True
         return piece
 
-    def add_packed(self, kinds: Iterable[PackedKind], texts: Arrow) -> None:
-        first_code = self._pool.add(texts)
-        for kind, names, pieces, data in kinds:
-            pieces[:, packed.BASE] += first_code * (pieces[:, packed.IS_TEXT] & (pieces[:, packed.BASE] != NULL))
-            self._kinds[kind].add(names, pieces, data)
+    def add_packed(self, chunk: PackedChunk) -> None:
+        pieces = chunk.pieces
+        pieces[:, packed.BASE] += self._pool.add(chunk.texts) * (
+            pieces[:, packed.IS_TEXT] & (pieces[:, packed.BASE] != NULL)
+        )
+        for kind, names, first, data in chunk.kinds:
+            self._kinds[kind].add(names, pieces[first : first + len(names)], data)
 
     def finish(self, *, redacted: bool) -> None:
-        self.strings, self._final_codes = self._pool.finish(redacted=redacted)
+        with closing(Sideline(worthwhile=sum(map(self.count, self._kinds)) >= jit.COMPILE_FROM_ROWS)) as sideline:
+            strings = sideline.start(partial(self._pool.finish, redacted=redacted))
+            for kind in self._kinds.values():
+                kind.seal()
+        self.strings, self._final_codes = strings.result()
         self._pool = StringPool()
 
     def forget(self, kind: str) -> None:
@@ -115,7 +122,7 @@ class EventStore:
         """Enough of a kind's first rows, in whole batches, to hold all that come before a position."""
         if not self.count(kind):
             return 0
-        pieces = self._kinds[kind].pieces("position")
+        pieces = self._kinds[kind].pieces_of("position")
         return int(pieces[pieces[:, packed.BASE] < position, packed.ROWS].sum())
 
     def column(self, kind: str, name: str) -> Ints:
@@ -126,6 +133,6 @@ class EventStore:
     def unpack_into(self, target: Ints, kind: str, name: str) -> None:
         """Fills the target with the column's first rows, which must be whole batches."""
         if len(target):
-            pieces = self._kinds[kind].pieces(name)
+            pieces = self._kinds[kind].pieces_of(name)
             pieces = pieces[: np.searchsorted(np.cumsum(pieces[:, packed.ROWS]), len(target), side="right")]
             packed.unpack(target, pieces, self._kinds[kind].views, self._final_codes)

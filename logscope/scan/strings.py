@@ -99,8 +99,9 @@ class StringPool:
         return other
 
     def finish(self, *, redacted: bool) -> "tuple[Strings, Ints]":
-        encoded = pa.concat_arrays([pa.array([], pa.large_binary()), *self._parts]).dictionary_encode()
+        texts = pa.concat_arrays([pa.array([], pa.large_binary()), *self._parts])
         self._parts.clear()
+        encoded = texts.dictionary_encode()
         return Strings(to_strings(encoded.dictionary, redacted=redacted)), as_ints(encoded.indices)
 
 

@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+from itertools import pairwise
 from typing import Final
 
 import numpy as np
@@ -52,13 +53,13 @@ class NumbaEngine:
         used = match_lines(self._program, chunk_of(data), starts, ends, lines, values, self._threads.memory)
         return Matches(lines, values[:used], len(starts))
 
-    def sort_by_kind(self, kinds: Ints) -> tuple[Ints, Ints]:
-        order, bounds = np.empty_like(kinds), np.zeros(len(self._grammar.kinds) + 1, dtype=np.int64)
-        packing.sort_by_kind(kinds, order, bounds)
-        return order, bounds
+    def count_kinds(self, kinds: Ints) -> Ints:
+        counts = np.zeros(len(self._grammar.kinds), dtype=np.int64)
+        packing.count_kinds(kinds, counts)
+        return counts
 
-    def pack(self, records: Records, position: int) -> tuple[list[packed.PackedKind], Arrow]:
-        counts, firsts = np.diff(records.by_kind[1]), self._plan.firsts
+    def pack(self, records: Records, position: int) -> packed.PackedChunk:
+        counts, firsts = records.counts, self._plan.firsts
         sizes, most_texts = counts * np.diff(firsts), int(counts @ self._text_columns)
         table, latest = np.zeros(1 << (most_texts * 5 // 4).bit_length(), dtype=np.int32), np.full(firsts[-1], -1)
         texts = packing.Texts(table, np.empty(most_texts, dtype=np.int64), _HASH_FACTOR, latest)
@@ -66,15 +67,15 @@ class NumbaEngine:
         matched = packing.Matched(records.matches.columns, records.matches.values, records.first, *places)
         chunk, columns = chunk_of(records.data), np.empty(sizes.sum(), dtype=np.int64)
         count = packing.fill_columns(chunk, self._plan, matched, texts, counts, np.cumsum(sizes) - sizes, columns)
-        out, pieces = np.empty(columns.nbytes, dtype=np.uint8), np.empty((firsts[-1], packed.PIECE), dtype=np.int64)
-        packing.pack_columns(self._plan, counts, columns, pieces, packed.views_of(out))
-        kinds = []
-        for kind in np.flatnonzero(sizes).tolist():
-            own = pieces[firsts[kind] : firsts[kind + 1]].copy()
-            (rows, last_start, width, *_), start = own[-1].tolist(), own[0, packed.START]
-            data = out[start : last_start + rows * width + -rows * width % packed.ALIGNMENT]
-            kinds.append(packed.PackedKind(self._grammar.kinds[kind].name, self._names[kind], own, data.tobytes()))
-        return kinds, _texts_of(chunk, texts.spans[:count])
+        out, pieces = np.empty(columns.nbytes, dtype=np.uint8), np.zeros((firsts[-1], packed.PIECE), dtype=np.int64)
+        used = packing.pack_columns(self._plan, counts, columns, pieces, packed.views_of(out))
+        present = np.flatnonzero(sizes)
+        edges = pairwise([*pieces[firsts[present], packed.START].tolist(), used])
+        kinds = [
+            (self._grammar.kinds[kind].name, self._names[kind], first, out[start:end].tobytes())
+            for kind, first, (start, end) in zip(present.tolist(), firsts[present].tolist(), edges, strict=True)
+        ]
+        return packed.PackedChunk(kinds, pieces, _texts_of(chunk, texts.spans[:count]))
 
 
 def _texts_of(chunk: Chunk, spans: Ints) -> Arrow:

@@ -46,17 +46,10 @@ class Texts(NamedTuple):
 
 
 @kernel
-def sort_by_kind(kinds: Ints, order: Ints, bounds: Ints) -> None:
-    """`bounds` starts as zeros, one more than there are kinds. Rows with no kind come first."""
+def count_kinds(kinds: Ints, counts: Ints) -> None:
     for row in range(len(kinds)):
-        bounds[np.uint64(max(kinds[row], -1) + 1)] += 1
-    total = 0
-    for kind in range(len(bounds)):
-        bounds[kind], total = total, total + bounds[kind]
-    for row in range(len(kinds)):
-        place = np.uint64(max(kinds[row], -1) + 1)
-        order[np.uint64(bounds[place])] = row
-        bounds[place] += 1
+        if kinds[row] != NULL:
+            counts[np.uint64(kinds[row])] += 1
 
 
 @kernel
@@ -94,14 +87,15 @@ def fill_columns(data: Chunk, plan: Plan, matched: Matched, texts: Texts, counts
 
 
 @kernel
-def pack_columns(plan: Plan, counts: Ints, columns: Ints, pieces: Ints, out: packed.Views) -> None:
-    """Writes a piece for each column that `fill_columns` wrote."""
+def pack_columns(plan: Plan, counts: Ints, columns: Ints, pieces: Ints, out: packed.Views) -> int:
+    """Writes a piece for each column that `fill_columns` wrote. Returns how much of `out` that took."""
     at = used = 0
     for kind in range(len(counts)):
         for place in range(plan.firsts[kind], plan.firsts[kind + 1] if counts[kind] else 0):
             pieces[place, packed.IS_TEXT] = plan.columns[place].is_text
             used = _pack(columns[at : at + counts[kind]], plan.columns[place].bound, pieces[place], out, used)
             at += counts[kind]
+    return used
 
 
 @kernel
