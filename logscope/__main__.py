@@ -17,7 +17,7 @@ def _tune_process() -> None:
     # Imports make many objects and no garbage.
     gc.set_threshold(500_000)
     # A thread that comes back from a kernel waits this long for one that is running Python.
-    sys.setswitchinterval(0.0002)
+    sys.setswitchinterval(0.001)
 
 
 def _leave(codes: list[int]) -> None:

@@ -10,17 +10,17 @@ import os
 import platform
 import threading
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Final
 
 _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # from <malloc.h>
 _NEVER: Final = -1
 # Only address space, until it is used. What the heap grows by after that has ordinary pages.
 _RESERVED_BYTES: Final = 2 << 30
-# Less than a log of Spark's needs, for each of its bytes.
-_NEEDED_SHARE: Final = 0.4
-_MOST_TOUCHED_BYTES: Final = 400 << 20
-_LEAST_TOUCHED_BYTES: Final = 16 << 20
+# What the heap grows to: a log passes through it in chunks, and then each task takes its share.
+_MOST_SCANNING_BYTES, _BYTES_FOR_A_TASK = 128 << 20, 550
+_TASK_STARTS: Final = (b"Starting task ", b"SparkListenerTaskStart")
+_SAMPLE_BYTES: Final = 256 << 10
+_LEAST_TOUCHED_BYTES, _MOST_TOUCHED_BYTES = 16 << 20, 640 << 20
 
 
 def prepare_heap(arguments: Iterable[str]) -> None:
@@ -42,16 +42,21 @@ def prepare_heap(arguments: Iterable[str]) -> None:
             libc.free(block)
 
     # While Python imports pandas and numba on one core, another has time to fetch the pages.
-    if (size := min(int(_stored_bytes(arguments) * _NEEDED_SHARE), _MOST_TOUCHED_BYTES)) >= _LEAST_TOUCHED_BYTES:
+    if (size := min(max(map(_needed_bytes, arguments), default=0), _MOST_TOUCHED_BYTES)) >= _LEAST_TOUCHED_BYTES:
         threading.Thread(target=touch, args=[size], daemon=True).start()
 
 
-def _stored_bytes(paths: Iterable[str]) -> int:
-    total = 0
-    for path in paths:
-        with suppress(OSError, ValueError):
-            total += os.stat(path).st_size  # noqa: PTH116
-    return total
+def _needed_bytes(path: str) -> int:
+    """A low guess, from the middle of a file."""
+    try:
+        if not os.path.isfile(path) or (size := os.path.getsize(path)) < _LEAST_TOUCHED_BYTES:  # noqa: PTH113, PTH202
+            return 0
+        with open(path, "rb") as file:  # noqa: PTH123
+            file.seek(size // 2)
+            tasks = sum(map(file.read(_SAMPLE_BYTES).count, _TASK_STARTS)) * size // _SAMPLE_BYTES
+    except OSError:
+        return 0
+    return min(2 * size, _MOST_SCANNING_BYTES) + _BYTES_FOR_A_TASK * tasks
 
 
 def _is_address_space_limited() -> bool:

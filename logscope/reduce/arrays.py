@@ -5,7 +5,7 @@ from typing import Final, Literal
 import numpy as np
 
 from logscope.schema.jit import passes_for
-from logscope.schema.nulls import NULL, Ints, Mask, has_nulls, null_with, nulls, pick
+from logscope.schema.nulls import NULL, Ints, Mask, has_nulls, null_with, nulls, pick, zeros
 
 Table = dict[str, Ints]  # text is a code of the run's Strings; a status is its index in the schema's list
 
@@ -85,15 +85,31 @@ def dense(*columns: Ints) -> Ints:
 
 def take(table: Table, rows: Ints | Mask) -> Table:
     places = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
-    return {name: column[places] for name, column in table.items()}
+    return {name: column.take(places) for name, column in table.items()}
+
+
+def _is_zeros(column: Ints) -> bool:
+    return (
+        len(column) > 0 and column.dtype == np.int64 and column[0] == column[-1] == 0 and not np.count_nonzero(column)
+    )
 
 
 def keep(table: Table, rows: Ints | Mask) -> Table:
     """Like `take`, but in place, so that a large table is never held twice."""
+    if rows.dtype == np.bool_ and rows.all():
+        return table
     places = np.flatnonzero(rows) if rows.dtype == np.bool_ else np.asarray(rows, dtype=np.int64)
     if len(places) != len(next(iter(table.values()))) or not is_identity(places):
         for name, column in table.items():
-            table[name] = column[places]
+            table[name] = zeros(len(places)) if _is_zeros(column) else column.take(places)
+    return table
+
+
+def shrunk(table: Table) -> Table:
+    """Lets go, in place, of the columns that are all zeros, as `app` and `source` mostly are."""
+    for name, column in table.items():
+        if _is_zeros(column):
+            table[name] = zeros(len(column))
     return table
 
 
@@ -113,18 +129,29 @@ class Index:
     """The distinct keys of a table, in order. Row numbers are places in it, and -1 means no row."""
 
     def __init__(self, *keys: Ints) -> None:
+        filled = [part for part in keys if len(part)] or [nulls(1)]
+        low, high = min(int(part.min()) for part in filled), max(int(part.max()) for part in filled)
+        if low != NULL and high - low < 4 * sum(map(len, filled)):
+            seen = np.zeros(high - low + 1, dtype=np.bool_)
+            for part in filled:
+                seen[part - low] = True
+            self.keys: Ints = np.flatnonzero(seen) + low
+            return
         # Keys come nearly sorted, which is the stable sort's best case.
-        ordered = np.concatenate([[NULL], *keys])
-        if not is_sorted(ordered):
-            ordered.sort(kind="stable")
-        self.keys: Ints = ordered[1:][ordered[1:] != ordered[:-1]]
+        ordered = np.concatenate([[NULL], *filled])
+        ordered.sort(kind="stable")
+        self.keys = ordered[1:][ordered[1:] != ordered[:-1]]
 
     def __len__(self) -> int:
         return len(self.keys)
 
     @property
+    def _is_in_first_group(self) -> bool:
+        return not len(self) or 0 <= self.keys[0] <= self.keys[-1] <= ID_MASK
+
+    @property
     def groups(self) -> Ints:
-        return self.keys >> ID_BITS
+        return zeros(len(self)) if self._is_in_first_group else self.keys >> ID_BITS
 
     @property
     def ids(self) -> Ints:

@@ -18,6 +18,7 @@ from logscope.reduce.arrays import (
     last_by,
     latest_before,
     lookup,
+    shrunk,
     sort_order,
     stack,
     take,
@@ -64,7 +65,8 @@ def with_silent_removals(events: Events, changes: Table, block_ids: BlockIds, ex
     for name in changes.keys() | removals.keys():  # one column at a time, since this is the largest table of a run
         logged = changes[name] if name in changes else nulls(count)
         changes[name] = np.append(logged, removals[name] if name in removals else nulls(len(removals["app"])))
-    return _in_time_order(changes)
+    del removals
+    return _in_time_order(shrunk(changes))
 
 
 def logged_changes(events: Events) -> Table:
@@ -93,7 +95,7 @@ def logged_changes(events: Events) -> Table:
         is_value = events.strings.matches(changes["block_id"], r"^broadcast_\d+$")
         doubled = (changes["in_driver"] == 0) & ~from_master & np.isin(jvms, np.unique(jvms[from_master])) & ~is_value
         changes = keep(changes, ~doubled & (jvms != NULL))
-    return changes
+    return shrunk(changes)
 
 
 def _jvm_at(events: Events, lines: Table) -> Ints:

@@ -4,10 +4,10 @@ from typing import Final
 
 import numpy as np
 
-from logscope.reduce.arrays import Index, Table, count_by, keep, key, last_by, lookup, max_by, sort_order
+from logscope.reduce.arrays import Index, Table, count_by, key, lookup, max_by, shrunk, sort_order
 from logscope.reduce.events import Events
 from logscope.schema.jit import loop
-from logscope.schema.nulls import NULL, Ints, coalesce, minus, pick
+from logscope.schema.nulls import NULL, Ints, coalesce, has_nulls, pick
 
 # The driver logs a task's end after the next one's start, so a level that holds for less of the time is an artefact.
 _SHARE_OF_BUSY_TIME: Final = 0.1
@@ -33,26 +33,18 @@ def add_slots(events: Events, executors: Table, tasks: Table, settings: Table) -
 
 def _most_at_once(events: Events, tasks: Table, owners: Ints, count: int) -> Ints:
     """From the executors' own lines, which are in the true order."""
-    lines = events.of("executor_task_started", "executor_task_finished", "executor_task_failed", "executor_task_killed")
-    rows = Index(key(tasks["app"], tasks["task_id"])).find(key(lines["app"], lines["task_id"]))
-    is_start, places = lines["kind"] == 0, np.arange(len(rows))
-    starts, ends = (last_by(np.where(wanted, rows, -1), places, len(owners)) for wanted in (is_start, ~is_start))
+    index = Index(key(tasks["app"], tasks["task_id"]))
+
+    def last_orders(*kinds: str) -> Ints:
+        lines = events.of(*kinds, in_order=False)
+        return max_by(index.find(key(lines["app"], lines["task_id"])), lines["order"], len(index))
+
+    starts = last_orders("executor_task_started")
+    ends = last_orders("executor_task_finished", "executor_task_failed", "executor_task_killed")
     # A task with no end line still holds its slot only if nothing else says that it ended.
-    ends[(ends == NULL) & (tasks["end"] == NULL)] = len(rows)
-    usable = (owners >= 0) & (starts != NULL) & (ends > starts)
-    changes = np.zeros(len(rows) + 1, dtype=np.int64)
-    changes[starts[usable]], changes[ends[usable]] = 1, -1
-    return _highest_levels(changes[:-1], pick(owners, rows), count)
-
-
-@loop
-def _highest_levels(changes: Ints, groups: Ints, count: int) -> Ints:
-    levels, highest = np.zeros(count, dtype=np.int64), np.full(count, NULL)
-    for at in range(len(changes)):
-        if changes[at]:
-            levels[groups[at]] += changes[at]
-            highest[groups[at]] = max(highest[groups[at]], levels[groups[at]])
-    return highest
+    ends[(ends == NULL) & (tasks["end"] == NULL)] = np.iinfo(np.int64).max
+    groups, _, levels = _levels(owners, starts, ends)
+    return max_by(groups, levels, count)
 
 
 def _levels(groups: Ints, starts: Ints, ends: Ints, weights: Ints | None = None) -> tuple[Ints, Ints, Ints]:
@@ -61,22 +53,24 @@ def _levels(groups: Ints, starts: Ints, ends: Ints, weights: Ints | None = None)
     weights = np.ones(len(groups), dtype=np.int64) if weights is None else weights
     if not usable.all():
         groups, starts, ends, weights = groups[usable], starts[usable], ends[usable], weights[usable]
-    opening, closing = sort_order(groups, starts), sort_order(groups, ends)
-    return _merge_changes(groups[opening], starts[opening], weights[opening], ends[closing], weights[closing])
+    return _merge_changes(sort_order(groups, starts), sort_order(groups, ends), groups, starts, ends, weights)
 
 
 @loop
-def _merge_changes(groups: Ints, starts: Ints, added: Ints, ends: Ints, removed: Ints) -> tuple[Ints, Ints, Ints]:
-    """The starts and the ends are each in order of group and then time."""
-    room = np.empty((3, 2 * len(groups)), dtype=np.int64)
-    owners, moments, levels = room[0], room[1], room[2]
+def _merge_changes(
+    opening: Ints, closing: Ints, groups: Ints, starts: Ints, ends: Ints, weights: Ints
+) -> tuple[Ints, Ints, Ints]:
+    """`opening` and `closing` are the rows in order of group, and then of start or of end."""
+    owners, moments = np.empty(2 * len(groups), dtype=np.int64), np.empty(2 * len(groups), dtype=np.int64)
+    levels = np.empty(2 * len(groups), dtype=np.int64)
     opened = closed = level = count = 0
     while closed < len(groups):
-        group = groups[closed]
-        if opened < len(groups) and groups[opened] == group and starts[opened] <= ends[closed]:
-            moment, level, opened = starts[opened], level + added[opened], opened + 1
+        opens, closes = opening[min(opened, len(groups) - 1)], closing[closed]
+        group = groups[closes]
+        if opened < len(groups) and groups[opens] == group and starts[opens] <= ends[closes]:
+            moment, level, opened = starts[opens], level + weights[opens], opened + 1
         else:
-            moment, level, closed = ends[closed], level - removed[closed], closed + 1
+            moment, level, closed = ends[closes], level - weights[closes], closed + 1
         if not count or moments[count - 1] != moment or owners[count - 1] != group:
             count += 1
         owners[count - 1], moments[count - 1], levels[count - 1] = group, moment, level
@@ -96,6 +90,8 @@ def _sustained_levels(owners: Ints, tasks: Table, count: int) -> Ints:
 
 def open_ended(tasks: Table, executors: Table, apps: Table) -> Ints:
     """Each task's end. One that never ends holds its slot until its executor or the log does."""
+    if not has_nulls(tasks["end"]):
+        return tasks["end"]
     last_times = apps["last_time"][tasks["app"]]
     return coalesce(tasks["end"], pick(executors["removed"], task_executor_rows(tasks, executors)), last_times)
 
@@ -108,30 +104,30 @@ def reduce_cores(tasks: Table, executors: Table, apps: Table) -> Table:
     )
     busy = _levels(tasks["app"], tasks["start"], open_ended(tasks, executors, apps))
     available = _levels(executors["app"], *up, weights=coalesce(executors["slots"], 0))
-    groups, moments = np.append(busy[0], available[0]), np.append(busy[1], available[1])
-    order = sort_order(groups, moments)
-    is_busy = order < len(busy[0])
-    cores: Table = {"app": groups[order], "time": moments[order]}
-    cores["busy"], cores["available"] = _carry_forward(
-        np.append(busy[2], available[2])[order], is_busy.astype(np.int64)
-    )
-    # The overlap of one task's end with the next one's start is not an extra core.
-    known = cores["available"] > 0
-    cores["busy"] = np.where(known, np.minimum(cores["busy"], cores["available"]), cores["busy"])
-    cores["available"][~known & (cores["busy"] > 0)] = NULL
-    is_last = np.append((minus(cores["time"][1:], cores["time"][:-1]) != 0) | (np.diff(cores["app"]) != 0), True)
-    return keep(cores, is_last[: len(order)])
+    columns = _merge_levels(*busy, *available)
+    return shrunk(dict(zip(("app", "time", "busy", "available"), columns, strict=True)))
 
 
 @loop
-def _carry_forward(levels: Ints, is_busy: Ints) -> tuple[Ints, Ints]:
-    """Both levels at every moment. Each application's end brings them back to zero."""
-    busy, available = np.empty_like(levels), np.empty_like(levels)
-    busy_now = available_now = 0
-    for at in range(len(levels)):
-        if is_busy[at]:
-            busy_now = levels[at]
+def _merge_levels(
+    apps: Ints, moments: Ints, levels: Ints, slot_apps: Ints, slot_moments: Ints, slots: Ints
+) -> tuple[Ints, Ints, Ints, Ints]:
+    """Both levels at every moment that changes either. Each application's end brings them back to zero."""
+    room = len(apps) + len(slot_apps)
+    owners, times = np.empty(room, dtype=np.int64), np.empty(room, dtype=np.int64)
+    busy, available = np.empty(room, dtype=np.int64), np.empty(room, dtype=np.int64)
+    task = slot = count = busy_now = slots_now = 0
+    while task < len(apps) or slot < len(slot_apps):
+        if slot == len(slot_apps) or (
+            task < len(apps) and (apps[task], moments[task]) <= (slot_apps[slot], slot_moments[slot])
+        ):
+            app, time, busy_now, task = apps[task], moments[task], levels[task], task + 1
         else:
-            available_now = levels[at]
-        busy[at], available[at] = busy_now, available_now
-    return busy, available
+            app, time, slots_now, slot = slot_apps[slot], slot_moments[slot], slots[slot], slot + 1
+        if not count or times[count - 1] != time or owners[count - 1] != app:
+            count += 1
+        owners[count - 1], times[count - 1] = app, time
+        # The overlap of one task's end with the next one's start is not an extra core.
+        busy[count - 1] = min(busy_now, slots_now) if slots_now > 0 else busy_now
+        available[count - 1] = NULL if slots_now <= 0 and busy_now > 0 else slots_now
+    return owners[:count], times[:count], busy[:count], available[:count]

@@ -1,5 +1,6 @@
 """The run's events as the reducers see them: in applications, in order, and on one clock."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Final
 
@@ -15,7 +16,7 @@ from logscope.scan.collect import TICK
 from logscope.scan.grammar import Grammar
 from logscope.scan.sources import Source
 from logscope.scan.store import EventStore
-from logscope.schema.nulls import NULL, Ints, coalesce, nulls, pick, plus
+from logscope.schema.nulls import NULL, Ints, coalesce, nulls, pick, plus, repeated
 
 _ROLE_RANKS: Final = {"driver": 0, "other": 1, "executor": 2, "event-log": 3}
 # Ids are packed into keys. One that is out of range comes from a garbled line, and is treated as unknown.
@@ -37,7 +38,7 @@ class Events:
         find_clock_offsets(store, self.segments)
         self.locate = SegmentMap(self.segments)
         self._store = store
-        self._refined_orders = self._refined_times = nulls(0)
+        self._refinement: Callable[[], tuple[Ints, Ints]] = lambda: (nulls(0), nulls(0))
         ranked = sorted(self.segments, key=lambda item: (item.app, _ROLE_RANKS[item.role], Segment.chronology(item)))
         ranks = {segment: rank for rank, segment in enumerate(ranked)}
         self.by_segment: dict[str, Ints] = {
@@ -56,8 +57,9 @@ class Events:
             }.items()
         }
 
-    def of(self, *kinds: str, unassigned: bool = False) -> Rows:
-        """The events of some kinds, in order. `unassigned` includes those that belong to no application."""
+    def of(self, *kinds: str, unassigned: bool = False, in_order: bool = True, refined: bool = True) -> Rows:
+        """The events of some kinds, in order unless the caller has no need of that. `unassigned` includes those that
+        belong to no application, and `refined` is about `refine_times`."""
         stored = stored_rows(self._store, *kinds)
         is_one_log = len(self.segments) == 1
         segments = cache(lambda: self.locate.of(stored))
@@ -72,7 +74,7 @@ class Events:
                 return orders() if name == "order" else segments()
             if name in self.by_segment:
                 return (
-                    np.full(len(stored), self.by_segment[name][0]) if is_one_log else self.by_segment[name][segments()]
+                    repeated(self.by_segment[name][0], len(stored)) if is_one_log else self.by_segment[name][segments()]
                 )
             values = stored[name]
             # Seen without a sign, negative numbers are too large as well.
@@ -80,11 +82,12 @@ class Events:
                 np.putmask(values, values.view(np.uint64) >= _ID_LIMITS[name], NULL)
             if name == "time" and (offsets := coalesce(self.by_segment["clock_offset"], 0)).any():
                 values = plus(values, offsets[segments()])
-            return self._refined(values, orders()) if name == "time" and len(self._refined_orders) else values
+            return self._refined(values, orders) if name == "time" and refined else values
 
         rows = Rows(len(stored), load)
         # Each kind is stored in the order of reading.
-        if not (is_one_log and sum(map(bool, map(self.count, kinds))) <= 1) and not is_sorted(orders()):
+        in_order &= not is_one_log or sum(map(bool, map(self.count, kinds))) > 1
+        if in_order and not is_sorted(orders()):
             rows = rows.where(np.argsort(orders(), kind="stable"))
         return rows if unassigned or (self.by_segment["app"] != NULL).all() else rows.where(rows["app"] != NULL)
 
@@ -109,14 +112,20 @@ class Events:
             times, pick(ticks["time"], latest_before(ticks["segment"], ticks["order"], rows["segment"], rows["order"]))
         )
 
-    def refine_times(self, orders: Ints, times: Ints) -> None:
-        """From now on, a line stamped with a whole second takes the time of the last of these lines in that second."""
-        self._refined_orders, self._refined_times = orders, times
+    def refine_times(self, refinement: Callable[[], tuple[Ints, Ints]]) -> None:
+        """From now on, a line stamped with a whole second takes the time of the last of some lines in that second.
 
-    def _refined(self, times: Ints, orders: Ints) -> Ints:
-        latest = search(self._refined_orders, orders, side="right") - 1
-        refined = pick(self._refined_times, latest)
+        `refinement` gives their orders and times, and may wait for another thread to work them out.
+        """
+        self._refinement = refinement
+
+    def _refined(self, times: Ints, orders: Callable[[], Ints]) -> Ints:
+        known_orders, known_times = self._refinement()
+        if not len(known_orders):
+            return times
+        latest = search(known_orders, orders(), side="right") - 1
+        refined = pick(known_times, latest)
         same_second = refined // 1000 * 1000 == times
         if len(self.segments) > 1:
-            same_second &= pick(self._refined_orders, latest) >> ID_BITS == orders >> ID_BITS
+            same_second &= pick(known_orders, latest) >> ID_BITS == orders() >> ID_BITS
         return np.where(same_second & (times != NULL), refined, times)

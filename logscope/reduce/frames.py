@@ -1,7 +1,7 @@
 """Turns the reducers' integer columns, or plain rows, into the public DataFrames."""
 
-import mmap
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, Final
 
 import numpy as np
@@ -9,13 +9,12 @@ import pandas as pd
 import pyarrow as pa
 
 from logscope.reduce.arrays import Table, sorted_by_group
-from logscope.scan.strings import Arrow, Strings, numbers_in
-from logscope.schema.nulls import NULL, Ints, nulls
+from logscope.scan.strings import Arrow, Strings, no_texts, numbers_in
+from logscope.schema.nulls import NULL, Ints, nulls, zeros
 from logscope.schema.tables import STATUSES, TABLES, ColumnType
 
 TEXT: Final = pd.StringDtype("pyarrow")
 INT_LIST: Final = pd.ArrowDtype(pa.list_(pa.int64()))
-_MAPPED_FROM_ROWS: Final = 100_000
 _DTYPES: Final[dict[ColumnType, Any]] = {
     "int": "Int64",
     "float": "Float64",
@@ -43,17 +42,12 @@ def to_frame(name: str, table: Table, strings: Strings, source_names: Sequence[s
         if column.name == "source" and column.type == "category":
             columns["source"] = source_column(nulls(count) if values is None else values, source_names)
         elif values is None and column.type == "int":
-            columns[column.name] = pd.arrays.IntegerArray(_unused_zeros(count), np.ones(count, dtype=np.bool_))
+            columns[column.name] = pd.arrays.IntegerArray(zeros(count), np.ones(count, dtype=np.bool_))
+        elif values is None and column.type == "text":
+            columns[column.name] = text_array(no_texts(count))
         else:
             columns[column.name] = to_array(nulls(count) if values is None else values, column.type, strings)
     return pd.DataFrame(columns, copy=False)
-
-
-def _unused_zeros(count: int) -> Ints:
-    """Fresh pages take no memory until they are written, whereas `np.zeros` may get pages that were in use."""
-    if count < _MAPPED_FROM_ROWS:
-        return np.zeros(count, dtype=np.int64)
-    return np.frombuffer(mmap.mmap(-1, 8 * count, access=mmap.ACCESS_COPY), dtype=np.int64)
 
 
 def frame_from_rows(name: str, rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
@@ -67,7 +61,14 @@ def frame_from_rows(name: str, rows: Sequence[Mapping[str, Any]]) -> pd.DataFram
 
 
 def source_column(sources: Ints, names: Sequence[str]) -> Any:
+    if len(names) == 1:
+        return pd.Categorical.from_codes((sources >= 0).view(np.int8) - 1, dtype=_category_of(*names), validate=False)
     return _categorical(np.maximum(sources, -1), list(names))
+
+
+@lru_cache(maxsize=1)
+def _category_of(name: str) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype([name])
 
 
 def _categorical(places: Ints, texts: list[Any]) -> Any:
@@ -88,7 +89,7 @@ def to_array(values: Ints, column_type: ColumnType, strings: Strings) -> Any:
         case "value" | "time" | "timedelta":
             return values.view(_DTYPES[column_type])
         case "status":
-            return pd.Categorical.from_codes(np.maximum(values, -1), dtype=_DTYPES["status"])
+            return pd.Categorical.from_codes(np.maximum(values, -1).astype(np.int8), dtype=_DTYPES["status"])
         case "category":
             distinct, places = strings.distinct(values)
             return _categorical(places, strings.texts(distinct))

@@ -4,7 +4,7 @@ import pandas as pd
 
 from logscope.reduce.spark_tables import SparkTables
 from logscope.reduce.timing.batches import reduce_batches
-from logscope.reduce.timing.tables import timing_frames
+from logscope.reduce.timing.tables import start_timing
 from logscope.reduce.training.tables import training_frames
 from logscope.scan.reader import Reading
 from logscope.scan.store import EventStore
@@ -17,7 +17,7 @@ class Reduction:
         self._derived = training_frames(self.spark)
         self._end_plain_training(self._derived["training"])
         self._derived["batches"] = self.spark.to_frame("batches", batches := reduce_batches(self.spark.events))
-        self._timing = self.spark.sideline.start(timing_frames, self.spark, batches)
+        self._timing = start_timing(self.spark, batches)
         self.spark.sideline.close()
 
     def _end_plain_training(self, training: pd.DataFrame) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from logscope.reduce.arrays import Table
 from logscope.scan.store import EventStore
-from logscope.schema.nulls import Ints, Mask, nulls
+from logscope.schema.nulls import Ints, Mask, nulls, zeros
 
 
 class Rows:
@@ -26,7 +26,7 @@ class Rows:
         if rows.dtype == np.bool_ and rows.all():
             return self
         places = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
-        return Rows(len(places), lambda name: self[name][places])
+        return Rows(len(places), lambda name: self[name].take(places))
 
     def keeping(self, *names: str) -> "Rows":
         """The same rows, with some columns unpacked once for all their uses, which must not change them."""
@@ -44,7 +44,7 @@ def stored_rows(store: EventStore, *kinds: str, before: int | None = None) -> Ro
 
     def load(name: str) -> Ints:
         if name == "kind":
-            return np.repeat(np.arange(len(kinds)), counts)
+            return zeros(edges[-1]) if counts[0] == edges[-1] else np.repeat(np.arange(len(kinds)), counts)
         values = np.empty(sum(counts), dtype=np.int64)
         for kind, (start, end) in zip(kinds, pairwise(edges), strict=True):
             store.unpack_into(values[start:end], kind, name)

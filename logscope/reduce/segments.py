@@ -12,7 +12,7 @@ from logscope.reduce.rows import Rows, stored_rows
 from logscope.scan.collect import TICK
 from logscope.scan.sources import Source
 from logscope.scan.store import EventStore
-from logscope.schema.nulls import NULL, Ints, Mask, pick
+from logscope.schema.nulls import NULL, Ints, Mask, pick, zeros
 
 Role = Literal["driver", "executor", "event-log", "other"]
 
@@ -85,7 +85,7 @@ class SegmentMap:
 
     def of(self, rows: Rows) -> Ints:
         if len(self._order) == 1:
-            return np.zeros(len(rows), dtype=np.int64)
+            return zeros(len(rows))
         return self.at(rows["source"], rows["position"])
 
     def at(self, sources: Ints, positions: Ints) -> Ints:

@@ -1,6 +1,8 @@
 """The tables of Spark's own objects, in the order that they depend on each other."""
 
+import threading
 from functools import cached_property
+from typing import Final
 
 import pandas as pd
 
@@ -19,13 +21,16 @@ from logscope.reduce.skipped import with_skipped_stages
 from logscope.reduce.stage_totals import add_stage_totals, times_printed
 from logscope.reduce.stages import reduce_stages
 from logscope.reduce.storage import read_blocks, reduce_storage
-from logscope.reduce.subsecond import refine_times
+from logscope.reduce.subsecond import refined_times
 from logscope.reduce.task_io import reduce_task_io
 from logscope.reduce.tasks import reduce_tasks
 from logscope.scan.reader import Reading, collect_events
 from logscope.scan.store import EventStore
 from logscope.schema import jit
 from logscope.schema.machine import Sideline
+
+# Once one of these is a frame, its columns of codes are let go.
+_LARGE_TABLES: Final = ("tasks", "blocks", "memory")
 
 
 class SparkTables:
@@ -36,13 +41,19 @@ class SparkTables:
         self.reading = reading
         self.events = events = Events(store or collect_events(reading), reading.sources, reading.grammar)
         self.sideline = Sideline(worthwhile=events.count("task_started", "block_added") >= jit.COMPILE_FROM_ROWS)
-        refine_times(events)
+        refinement = self.sideline.start(refined_times, events)
+        events.refine_times(refinement.result)
         blocks = self.sideline.start(read_blocks, events)
         tasks = reduce_tasks(events)
         settings, executors, apps = reduce_settings(events), reduce_executors(events, tasks), reduce_apps(events, tasks)
         cores = self.sideline.start(_slots_and_cores, events, executors, tasks, settings, apps)
-        self._storage = self.sideline.start(lambda: reduce_storage(events, blocks.result(), executors, apps))
+        self._storage = self.sideline.start(reduce_storage, events, blocks.result, executors, apps)
+        del blocks
+        refinement.result()
+        events.forget("task_started")  # these are most of a large log, and go once the tables have what they said
         stages = reduce_stages(events, tasks)
+        events.forget("task_finished")
+        del tasks["order"], tasks["exact"]
         jobs = reduce_jobs(events, stages)
         stages = with_skipped_stages(events, stages, jobs)
         stage_index = Index(attempt_key(stages["app"], stages["stage_id"], stages["attempt"]))
@@ -63,14 +74,17 @@ class SparkTables:
             "unrecognised": reduce_unrecognised(events),
             "cores": cores.result(),
         }
-        # These are most of a large log, and the tables now have all that they said.
-        events.forget("task_started", "task_finished", "executor_task_started", "executor_task_finished")
-        del tasks["order"], tasks["exact"]
+        events.forget("executor_task_started", "executor_task_finished")
+        self._making_frame = threading.Lock()
         self._frames = {"sources": sources_frame(events, reading)}
 
     def frame(self, name: str) -> pd.DataFrame:
-        if name not in self._frames:
-            self._frames[name] = self.to_frame(name, self.tables.get(name) or self._storage.result()[name])
+        with self._making_frame:
+            if name not in self._frames:
+                tables = self.tables if name in self.tables else self._storage.result()
+                self._frames[name] = self.to_frame(name, tables[name])
+                if name in _LARGE_TABLES:
+                    tables[name] = {}
         return self._frames[name]
 
     def to_frame(self, name: str, table: Table) -> pd.DataFrame:

@@ -4,7 +4,7 @@ from typing import Final
 
 import numpy as np
 
-from logscope.reduce.arrays import Index, Table, attempt_key, count_by, key, sorted_by_group, sum_by
+from logscope.reduce.arrays import Index, Table, attempt_key, count_by, keep, key, sorted_by_group, sum_by
 from logscope.reduce.events import Events
 from logscope.reduce.task_io import INPUT, SHUFFLE_READ, SPILL
 from logscope.schema.nulls import NULL, Ints, coalesce, nulls, pick
@@ -15,10 +15,13 @@ _QUANTILES: Final = {"min": 0.0, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95":
 
 def times_printed(events: Events, stage_index: Index) -> Ints:
     """How often each stage's executor lines appear: twice with two appenders, or with two copies of a log."""
-    lines = events.of("executor_task_started").keeping("app")
-    rows = stage_index.find(attempt_key(lines["app"], lines["stage_id"], lines["stage_attempt"]))
+    lines = events.of("executor_task_started")
     task_keys = key(lines["app"], lines["task_id"])
-    task_rows = Index(task_keys).first(task_keys, rows)
+    index = Index(task_keys)
+    if len(index) == len(task_keys):
+        return np.ones(len(stage_index), dtype=np.int64)
+    rows = stage_index.find(attempt_key(lines["app"], lines["stage_id"], lines["stage_attempt"]))
+    task_rows = index.first(task_keys, rows)
     distinct = count_by(task_rows, task_rows >= 0, len(stage_index))
     return np.maximum(count_by(rows, rows >= 0, len(stage_index)) // np.maximum(distinct, 1), 1)
 
@@ -30,7 +33,7 @@ def add_stage_totals(stages: Table, tasks: Table, task_stages: Ints, io: Table, 
     stages["failed_tasks"] = np.where(ran, count_by(task_stages, tasks["status"] == FAILED, count), NULL)
 
     timed = succeeded & (tasks["duration_ms"] != NULL) & (task_stages >= 0)
-    owners, durations = task_stages[timed], tasks["duration_ms"][timed]
+    owners, durations = keep({"stage": task_stages, "ms": tasks["duration_ms"]}, timed).values()
     stages["task_total_ms"] = sum_by(owners, durations, count)
     ordered = sorted_by_group(owners, durations)
     sizes = np.bincount(owners, minlength=count)

@@ -10,7 +10,6 @@ from logscope.reduce.arrays import (
     Table,
     attempt_key,
     first_by,
-    keep,
     key,
     last_by,
     lookup,
@@ -20,7 +19,7 @@ from logscope.reduce.arrays import (
 )
 from logscope.reduce.events import Events
 from logscope.schema.jit import loop
-from logscope.schema.nulls import NULL, Ints, Mask, coalesce, elapsed, minus
+from logscope.schema.nulls import NULL, Ints, Mask, coalesce, elapsed, has_nulls, minus, nulls
 from logscope.schema.tables import FAILED, RUNNING, SUCCEEDED
 
 _KINDS: Final = (
@@ -39,9 +38,7 @@ _COLUMNS: Final = (
 
 
 def reduce_stages(events: Events, tasks: Table) -> Table:
-    lines = stack(events.of(*_KINDS).table(*_COLUMNS), _first_tasks(tasks))
-    lines = keep(lines, lines["stage_id"] != NULL)
-    lines = keep(lines, sort_order(key(lines["app"], lines["stage_id"]), lines["order"]))
+    lines = _lines_by_stage(events, tasks)
     stage_keys, kind, exact = key(lines["app"], lines["stage_id"]), lines["kind"], lines["exact"] == 1
     attempts = lines["stage_attempt"]
     attempts[~exact] = _number_attempts(stage_keys[~exact], kind[~exact], attempts[~exact], lines["time"][~exact])
@@ -50,10 +47,10 @@ def reduce_stages(events: Events, tasks: Table) -> Table:
     rows, count = index.find(keys), len(index)
 
     def first(name: str, among: Mask | bool = True) -> Ints:
-        return first_by(np.where(among, rows, -1), lines[name], count)
+        return first_by(rows if among is True else np.where(among, rows, -1), lines[name], count)
 
     def best(name: str, among: Mask) -> Ints:
-        return coalesce(first(name, among & exact), first(name, among))
+        return coalesce(first(name, among & exact), first(name, among)) if exact.any() else first(name, among)
 
     ends, is_end = (kind == _FINISHED) | (kind == _FAILED), kind >= _FINISHED
     stages: Table = {
@@ -67,33 +64,45 @@ def reduce_stages(events: Events, tasks: Table) -> Table:
     started, printed = best("time", ~is_end), best("duration_ms", ends)
     stages["duration_ms"] = coalesce(np.where(printed < 0, NULL, printed), elapsed(started, stages["end"]))
     stages["start"] = coalesce(minus(stages["end"], stages["duration_ms"]), started)
-    stages["num_tasks"] = coalesce(
-        best("num_tasks", kind == _NUMBERED), first("num_tasks"), _announced_totals(events, index)
-    )
+    stages["num_tasks"] = coalesce(best("num_tasks", kind == _NUMBERED), first("num_tasks"))
+    if has_nulls(stages["num_tasks"]):
+        stages["num_tasks"] = coalesce(stages["num_tasks"], _announced_totals(events, index))
     stages["error"], stages["order"] = first("reason"), min_by(rows, lines["order"], count)
     stages["end_order"] = first("order", is_end)
     for name in ("source", "line"):
         in_text = coalesce(first(name, is_end & ~exact), last_by(np.where(exact, -1, rows), lines[name], count))
         stages[name] = coalesce(in_text, first(name, is_end), first(name))
     # What one attempt says about the stage holds for the others, and a job announces its last stage before it runs.
+    told = ("app", "stage_id", "name", "stage_type", "stages", "rdd_call_site")
     facts = stack(
-        lines,
-        events.of("final_stage", "stage_planned", "stage_typed").table(
-            "app", "stage_id", "name", "stage_type", "stages", "rdd_call_site"
-        ),
+        {name: lines[name] for name in told}, events.of("final_stage", "stage_planned", "stage_typed").table(*told)
     )
-    fact_keys, own_keys = key(facts["app"], facts["stage_id"]), key(stages["app"], stages["stage_id"])
+    lines.clear()
+    stage_index = Index(own_keys := key(stages["app"], stages["stage_id"]))
+    fact_rows, own_rows = stage_index.find(key(facts["app"], facts["stage_id"])), stage_index.find(own_keys)
     for column, name in (
         ("name", "name"),
         ("type", "stage_type"),
         ("rdd_call_site", "rdd_call_site"),
         ("parent_ids", "stages"),
     ):
-        stages[column] = lookup(fact_keys, facts[name], own_keys)
+        stages[column] = first_by(fact_rows, facts[name], len(stage_index))[own_rows]
     stages["type"][stages["type"] == events.strings.code("Stage")] = NULL  # before 1.4 the two were not told apart
     stages["name"] = coalesce(stages["name"], _shuffle_names(events, stages))
     stages["call_site"] = coalesce(stages["name"], stages["rdd_call_site"])
     return stages
+
+
+def _lines_by_stage(events: Events, tasks: Table) -> Table:
+    rows, firsts = events.of(*_KINDS, in_order=False), _first_tasks(tasks)
+
+    def column(name: str) -> Ints:
+        return np.append(rows[name], firsts[name] if name in firsts else nulls(len(firsts["app"])))
+
+    stage_keys = key(column("app"), column("stage_id"))
+    order = sort_order(stage_keys, column("order"))
+    order = order[stage_keys[order] != NULL]
+    return {name: column(name)[order] for name in _COLUMNS}
 
 
 def _first_tasks(tasks: Table) -> Table:

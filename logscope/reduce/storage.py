@@ -4,6 +4,7 @@ Memory is a ledger of the blocks' sizes. Spark's printed `free` is too coarse to
 as a ceiling, which catches removals that were never logged.
 """
 
+from collections.abc import Callable
 from typing import Final
 
 import numpy as np
@@ -18,6 +19,7 @@ from logscope.reduce.arrays import (
     lookup,
     max_by,
     min_by,
+    shrunk,
     sort_order,
     sum_by,
     take,
@@ -46,8 +48,10 @@ def read_blocks(events: Events) -> tuple[Table, BlockIds]:
     return changes, BlockIds(events.strings, changes["block_id"])
 
 
-def reduce_storage(events: Events, read: tuple[Table, BlockIds], executors: Table, apps: Table) -> dict[str, Table]:
-    changes, block_ids = read
+def reduce_storage(
+    events: Events, read: Callable[[], tuple[Table, BlockIds]], executors: Table, apps: Table
+) -> dict[str, Table]:
+    changes, block_ids = read()
     changes = with_silent_removals(events, changes, block_ids, executors)
     jvms = key(changes["app"], changes["jvm"])
     capacities = _capacities(events, changes, jvms)
@@ -76,7 +80,10 @@ def reduce_storage(events: Events, read: tuple[Table, BlockIds], executors: Tabl
     first_seen = pick(min_by(owners, changes["order"], len(index)), owners[moved])
     first_orders = changes["order"][firsts]
     changes.clear()
-    return {"blocks": keep(blocks, sort_order(first_orders)), "memory": keep(memory, sort_order(first_seen))}
+    return {
+        "blocks": keep(shrunk(blocks), sort_order(first_orders)),
+        "memory": keep(shrunk(memory), sort_order(first_seen)),
+    }
 
 
 def _capacities(events: Events, changes: Table, jvms: Ints) -> Ints:

@@ -5,16 +5,18 @@ Spark's default layout has whole seconds, which would stack every short task of 
 
 import numpy as np
 
-from logscope.reduce.arrays import count_by, key, latest_before, lookup, search
+from logscope.reduce.arrays import count_by, key, latest_before, lookup
 from logscope.reduce.events import Events
 from logscope.reduce.rows import Rows
 from logscope.schema.jit import loop
-from logscope.schema.nulls import NULL, Ints, pick
+from logscope.schema.nulls import NULL, Ints, nulls, pick
 
 
-def refine_times(events: Events) -> None:
+def refined_times(events: Events) -> tuple[Ints, Ints]:
+    """The orders of the lines that start and end tasks, stages and jobs, and their times."""
+
     def driver_rows(*kinds: str) -> Rows:
-        rows = events.of(*kinds).keeping("time")
+        rows = events.of(*kinds, refined=False).keeping("time")
         return rows.where((rows["in_driver"] == 1) & (rows["time"] != NULL))
 
     task_starts, task_ends = driver_rows("task_started"), driver_rows("task_finished")
@@ -26,13 +28,13 @@ def refine_times(events: Events) -> None:
         for rows in (task_ends, stage_ends, job_ends)
     )
     if not np.any((precise == 0) & (events.by_segment["in_driver"] == 1)):
-        return
+        return nulls(0), nulls(0)
 
-    def opened_at(starts: Rows, ends: Rows, name: str) -> Ints:
+    def opening_rows(starts: Rows, ends: Rows, name: str) -> Ints:
         groups, wanted = key(starts["app"], starts[name]), key(ends["app"], ends[name])
         if name == "task_id":
-            return lookup(groups, starts["order"], wanted)
-        return pick(starts["order"], latest_before(groups, starts["order"], wanted, ends["order"]))
+            return lookup(groups, np.arange(len(groups)), wanted)
+        return latest_before(groups, starts["order"], wanted, ends["order"])
 
     spans = (
         (task_starts, task_ends, "task_id"),
@@ -43,20 +45,22 @@ def refine_times(events: Events) -> None:
     orders = np.concatenate([rows["order"] for rows in parts])
     in_order = np.argsort(orders, kind="stable")
     orders, stamps = orders[in_order], np.concatenate([rows["time"] for rows in parts])[in_order]
+    places = np.empty_like(in_order)
+    places[in_order] = np.arange(len(in_order))
+    places_of = dict(zip(parts, np.split(places, np.cumsum([len(rows) for rows in parts[:-1]])), strict=True))
     del in_order
     openers, durations = np.full(len(orders), -1), np.zeros(len(orders), dtype=np.int64)
     for starts, ends, name in spans:
-        opened, printed, closed = opened_at(starts, ends, name), ends["duration_ms"], ends["order"]
-        usable = (opened != NULL) & (opened < closed) & (printed >= 0)
-        places = search(orders, closed[usable])
-        openers[places], durations[places] = search(orders, opened[usable]), printed[usable]
-    events.refine_times(orders, _earliest_times(stamps, openers, durations))
+        opened, closed = pick(places_of[starts], opening_rows(starts, ends, name)), places_of[ends]
+        durations[closed] = printed = ends["duration_ms"]
+        openers[closed] = np.where((opened != NULL) & (opened < closed) & (printed >= 0), opened, -1)
+    _make_earliest(times := stamps.copy(), stamps, openers, durations)
+    return orders, times
 
 
 @loop
-def _earliest_times(stamps: Ints, openers: Ints, durations: Ints) -> Ints:
-    """The earliest time for each line that keeps it in its second, after the line before, and its span's length."""
-    times = stamps.copy()
+def _make_earliest(times: Ints, stamps: Ints, openers: Ints, durations: Ints) -> None:
+    """Gives each line the earliest time that keeps it in its second, after the line before, and its span's length."""
     for sweep in range(3):
         for line in range(len(times)):
             stamp, opener = stamps[line], openers[line]
@@ -73,4 +77,3 @@ def _earliest_times(stamps: Ints, openers: Ints, durations: Ints) -> Ints:
                         max(times[opener], min(time, stamp + 999) - durations[line]), stamps[opener] + 999
                     )
             times[line] = min(time, stamp + 999)
-    return times

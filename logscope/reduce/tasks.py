@@ -4,10 +4,21 @@ from typing import Final
 
 import numpy as np
 
-from logscope.reduce.arrays import Index, Table, attempt_key, dense, first_by, is_identity, key, latest_before, lookup
+from logscope.reduce.arrays import (
+    Index,
+    Table,
+    attempt_key,
+    dense,
+    first_by,
+    is_identity,
+    key,
+    latest_before,
+    lookup,
+    shrunk,
+)
 from logscope.reduce.events import Events
 from logscope.reduce.rows import Rows
-from logscope.schema.nulls import NULL, Ints, coalesce, elapsed, has_nulls, minus, pick, plus
+from logscope.schema.nulls import NULL, Ints, coalesce, elapsed, has_nulls, minus, pick, plus, zeros
 from logscope.schema.tables import FAILED, KILLED, RUNNING, SUCCEEDED
 
 _IDENTITY: Final = ("stage_id", "stage_attempt", "task_index", "attempt")
@@ -68,16 +79,6 @@ def reduce_tasks(events: Events) -> Table:
     tasks["status"] = status = coalesce(np.where(driver_covers, status, executor_status), RUNNING)
     tasks["error"] = np.where(status == RUNNING, NULL, first_known("reason", [end, exact_end, executor_end]))
 
-    ended = np.where(status == RUNNING, NULL, first_known("time", [exact_end, end, executor_end]))
-    printed = first_known("duration_ms", [exact_end, end])
-    printed[printed < 0] = NULL
-    started = start["time"]
-    if not (exact_start.is_empty and exact_end.is_empty):
-        started = coalesce(exact_start["time"], minus(exact_end["time"], printed), started)
-    tasks["start"] = coalesce(started, minus(ended, printed), executor_start["time"]) if has_nulls(started) else started
-    tasks["duration_ms"] = coalesce(printed, elapsed(tasks["start"], ended))
-    tasks["end"] = coalesce(plus(tasks["start"], tasks["duration_ms"]), np.where(tasks["start"] == NULL, ended, NULL))
-
     for name in ("source", "line"):
         tasks[name] = first_known(name, [end, exact_end, start, exact_start, executor_end, executor_start])
     tasks["order"] = first_known("order", [start, end, exact_start, exact_end, executor_start, executor_end])
@@ -89,6 +90,19 @@ def reduce_tasks(events: Events) -> Table:
         tasks["result_bytes"] = coalesce(tasks["result_bytes"], measured["result_bytes"])
     guessed = np.where(start.found, _speculative_copies(events, tasks, start, end), NULL)
     tasks["speculative"] = coalesce(first_known("speculative", lines[:2]), guessed)
+
+    shrunk(tasks)
+
+    # The times come last, since another thread may still be refining them.
+    ended = np.where(status == RUNNING, NULL, first_known("time", [exact_end, end, executor_end]))
+    printed = first_known("duration_ms", [exact_end, end])
+    printed[printed < 0] = NULL
+    started = start["time"]
+    if not (exact_start.is_empty and exact_end.is_empty):
+        started = coalesce(exact_start["time"], minus(exact_end["time"], printed), started)
+    tasks["start"] = coalesce(started, minus(ended, printed), executor_start["time"]) if has_nulls(started) else started
+    tasks["duration_ms"] = coalesce(printed, elapsed(tasks["start"], ended))
+    tasks["end"] = coalesce(plus(tasks["start"], tasks["duration_ms"]), np.where(tasks["start"] == NULL, ended, NULL))
     return tasks
 
 
@@ -111,7 +125,7 @@ def _driver_status(events: Events, end: _Lines) -> Ints:
 def _speculative_copies(events: Events, tasks: Table, start: _Lines, end: _Lines) -> Ints:
     """A copy's line has no marker. It follows "speculatable", and starts while the attempt before it still runs."""
     marks = events.of("task_speculatable")
-    copies = np.zeros(len(tasks["app"]), dtype=np.int64)
+    copies = zeros(len(tasks["app"]))
     if not len(marks):
         return copies
     stages = [attempt_key(table["app"], table["stage_id"], table["stage_attempt"]) for table in (tasks, marks)]

@@ -52,7 +52,8 @@ class Collector:
                 "time": records.time[rows],
             }
 
-        if packed := records.engine.pack(records, position):
+        if packed := records.packed or records.engine.pack(records, records.source, records.time):
+            packed.shift(position=position)
             self._store.add_packed(packed)
         done = {kind for kind, *_ in packed.kinds} if packed else set()
         for index in records.kinds_present:

@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 
 from logscope.scan.timestamps import DAY_MS, NO_YEAR_YEAR, days_since_epoch
-from logscope.schema.nulls import NULL, Ints, Mask
+from logscope.schema.nulls import NULL, Ints, Mask, has_nulls
 
 # With no date anywhere, a log starts on 1970-01-01, or in 1972 if it has months. Earlier than this means "made up".
 FIRST_REAL_TIME: Final = days_since_epoch(1980, 1, 1) * DAY_MS
@@ -22,14 +22,12 @@ class DateFiller:
         self._previous = NULL
 
     def fill(self, times: Ints) -> Ints:
-        if len(times) and times.min() >= 0:
-            self._previous = int(times[-1])
+        """Returns the same array if no time lacks anything."""
+        rows = np.flatnonzero(times != NULL) if has_nulls(times) else slice(None)
+        if not len(known := times[rows]):
             return times
-        times, rows = times.copy(), np.flatnonzero(times != NULL)
-        if not len(rows):
-            return times
-        known = times[rows]
-        if (known < 0).any():
+        if known.min() < 0:
+            times = times.copy()
             if self._previous == NULL and (known >= 0).any():
                 # The log begins without a date, as when it is cut inside a timestamp, so the first date to come serves.
                 self._previous = int(known[known >= 0][0]) - DAY_MS + 2 * _BACKWARD_MS

@@ -9,25 +9,27 @@ from logscope.scan.strings import Arrow
 from logscope.schema import jit
 from logscope.schema.nulls import NULL, Ints
 
+Bytes = NDArray[np.uint8]
+
 # A piece is one chunk's share of a column, and is described by these numbers. It has `ROWS` offsets of `WIDTH` bytes
 # from byte `START`, to be added to `BASE`; the greatest offset of a width stands for NULL. With a width of 0 every row
 # is `BASE`, and with 8 the values are as they were. Text is a provisional code of the string pool.
 ROWS, START, WIDTH, BASE, HAS_NULLS, IS_TEXT = range(6)
 PIECE: Final = 6
 ALIGNMENT: Final = 8
+PLACES: Final = ("source", "line", "time", "position")  # the columns that every event has
 
 
 class Views(NamedTuple):
     """The same bytes as numbers of each width."""
 
-    ones: NDArray[np.uint8]
+    ones: Bytes
     twos: NDArray[np.uint16]
     fours: NDArray[np.uint32]
     eights: Ints
 
 
-def views_of(data: bytes | NDArray[np.uint8]) -> Views:
-    ones = np.frombuffer(data, dtype=np.uint8)
+def views_of(ones: Bytes) -> Views:
     return Views(ones, ones.view(np.uint16), ones.view(np.uint32), ones.view(np.int64))
 
 
@@ -102,6 +104,12 @@ def _unpack_in_one_pass(target: Ints, pieces: Ints, views: Views, final_codes: I
 class PackedChunk(NamedTuple):
     """A chunk's events of some kinds. Their codes are places among `texts`."""
 
-    kinds: list[tuple[str, dict[str, int], int, bytes]]  # each with its columns' names, its first piece and its data
+    kinds: list[tuple[str, dict[str, int], int, Bytes]]  # each with its columns' names, its first piece and its data
     pieces: Ints
+    ends: Ints  # of each kind's pieces, whose last are PLACES
     texts: Arrow
+
+    def shift(self, **amounts: int) -> None:
+        """Adds to some of PLACES in every row."""
+        for name, amount in amounts.items():
+            self.pieces[self.ends - len(PLACES) + PLACES.index(name), BASE] += amount

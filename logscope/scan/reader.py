@@ -45,16 +45,16 @@ class Reading:
     def again(self) -> "Reading":
         return Reading(self.inputs, self.grammar, self.engine, self.redacted)
 
-    def batches(self) -> Iterator[tuple[int, Records | EventLogBatch]]:
+    def batches(self, *, for_store: bool = False) -> Iterator[tuple[int, Records | EventLogBatch]]:
         """Each batch, with the number of records before it."""
         engines, position = Engines(self.engine, self.inputs.total_bytes), 0
         for file in self.inputs:
-            for batch in self._event_log(file, engines) if file.is_event_log else self._text(file, engines):
+            for batch in self._event_log(file, engines) if file.is_event_log else self._text(file, engines, for_store):
                 yield position, batch
                 position += len(batch)
 
-    def _text(self, file: LogFile, engines: Engines) -> Iterator[Records]:
-        scanner = Scanner(self.grammar, engines, SourceTracker(self.sources, len(self.files), file.name))
+    def _text(self, file: LogFile, engines: Engines, packs: bool) -> Iterator[Records]:
+        scanner = Scanner(self.grammar, engines, SourceTracker(self.sources, len(self.files), file.name), packs=packs)
         yield from scanner.scan(file.chunks)
         self.files.append(scanned_file(file, scanner))
 
@@ -120,7 +120,7 @@ class Collection:
 
 def collect_events(reading: Reading) -> EventStore:
     collection = Collection(reading.sources)
-    collection.add(batch for _, batch in reading.batches())
+    collection.add(batch for _, batch in reading.batches(for_store=True))
     return collection.finish(reading)
 
 

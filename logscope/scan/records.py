@@ -31,8 +31,8 @@ class Engine(Protocol):
 
     def count_kinds(self, kinds: Ints) -> Ints: ...
 
-    def pack(self, records: "Records", position: int) -> PackedChunk | None:
-        """The events of those kinds that it can pack for the store by itself."""
+    def pack(self, records: "Records", source: Ints, time: Ints) -> PackedChunk | None:
+        """The events of those kinds that it can pack for the store by itself. Their positions count from 0."""
 
 
 @dataclass
@@ -53,6 +53,7 @@ class Records:
     # Set by the scanner, since they depend on the chunks before this one.
     time: Ints = field(init=False)
     source: Ints = field(init=False)
+    packed: PackedChunk | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
         self._is_line_by_line = len(self) == self.matches.count and bool((self.first[1:] > self.first[:-1]).all())

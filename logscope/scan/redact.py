@@ -1,5 +1,6 @@
 """Hides passwords, tokens and keys in log text."""
 
+import re
 from functools import cache
 
 import regex
@@ -7,11 +8,12 @@ import regex
 from logscope.schema.patterns import lazy_pattern
 
 MASK = "[redacted]"
+_LONGEST_HINTED = 2000
 
 # A cheap test, in RE2 syntax, that every secret below passes. Most text fails it and is never looked at again.
 HINT = (
-    r"(?i)pass|pwd|secret|token|credential|(auth|api|access|private|account|shared|encryption|license|sse)[ ._-]?key"
-    r"|\bsig|signature|\bsas|authoriz|bearer|cookie|:[^ ]*@|AKIA|ASIA|eyJ|gh[pousr]_|github_pat_|xox|dapi|hf_|sk-|AIza"
+    r"(?i)pass|pwd|secret|token|credential|(auth|api|access|private|account|shared|encryption|license|ss[el])[ ._-]?key"
+    r"|sig\b|signature|\bsas|authoriz|bearer|cookie|:[^ ]*@|AKIA|ASIA|eyJ|gh[pousr]_|github_pat_|xox|dapi|hf_|sk-|AIza"
 )
 
 # The part of a setting's name that marks it as secret, and the rest of the name.
@@ -69,6 +71,9 @@ _HARMLESS_CONTEXT = lazy_pattern(r"(?ri)(?:invalid ?|unexpected |unrecognized )(
 
 
 def redact(text: str) -> str:
+    # Compiling the patterns takes longer than most runs spend on them. On long text, `re` would be slow with the hint.
+    if len(text) < _LONGEST_HINTED and not re.search(HINT, text):
+        return text
     for pattern in _patterns():
         text = pattern.sub(_mask, text)
     return text

@@ -64,7 +64,7 @@ class RegexEngine:
     def count_kinds(self, kinds: Ints) -> Ints:
         return np.bincount(kinds[kinds != NULL], minlength=len(self._grammar.kinds))
 
-    def pack(self, records: object, position: int) -> None:
+    def pack(self, records: object, source: Ints, time: Ints) -> None:
         return None
 
     def match_line(self, data: bytes, at: int, end: int, values: list[int]) -> list[int]:

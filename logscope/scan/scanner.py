@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Final, Literal
 
+import numpy as np
+
 from logscope.scan.dates import DateFiller
 from logscope.scan.grammar import Grammar
 from logscope.scan.infer import HEAD_BYTES, Dialect, infer_dialect
@@ -15,7 +17,7 @@ from logscope.scan.records import Engine, Records, scan_chunk
 from logscope.scan.regex_engine import RegexEngine
 from logscope.scan.sources import SourceTracker
 from logscope.schema.machine import worker_threads
-from logscope.schema.nulls import NULL
+from logscope.schema.nulls import NULL, Ints
 
 EngineName = Literal["auto", "regex", "numba"]
 
@@ -69,7 +71,9 @@ def _has_short_lines(data: bytes) -> bool:
 
 
 class Scanner:
-    def __init__(self, grammar: Grammar, engines: Engines, sources: SourceTracker) -> None:
+    def __init__(self, grammar: Grammar, engines: Engines, sources: SourceTracker, *, packs: bool = False) -> None:
+        """`packs` says that the records are for the event store."""
+        self._packs = self._packs_early = packs
         self.dialect: Dialect | None = None  # known once the head of the file has arrived
         self._grammar, self._engines, self._sources = grammar, engines, sources
         self._pending = b""
@@ -168,13 +172,31 @@ class Scanner:
             yield self._place(scan_chunk(data, dialect.grammar, engine), dialect)
             return
         self._pool = self._pool or ThreadPoolExecutor(_THREADS)
-        self._in_flight.append(self._pool.submit(scan_chunk, data, dialect.grammar, engine))
+        self._in_flight.append(self._pool.submit(_scan, data, dialect, engine, self._packs_early))
         while len(self._in_flight) > _THREADS:
             yield self._place(self._in_flight.popleft().result(), dialect)
 
     def _place(self, records: Records, dialect: Dialect) -> Records:
+        printed = _printed_times(records, dialect)
+        records.time, records.source = self._dates.fill(printed), self._sources.assign(records)
+        is_plain = len(records) > 0 and records.time is printed and records.source.min() == records.source.max()
+        self._packs_early = self._packs and is_plain
+        if records.packed and is_plain:
+            records.packed.shift(source=records.source[0], line=self._next_line)
+        else:
+            records.packed = None
         records.line = records.line + self._next_line
         self._next_line += records.newlines
-        records.time = self._dates.fill(records.header(WRAPPER_TIME if dialect.uses_wrapper_time else TIME))
-        records.source = self._sources.assign(records)
         return records
+
+
+def _printed_times(records: Records, dialect: Dialect) -> Ints:
+    return records.header(WRAPPER_TIME if dialect.uses_wrapper_time else TIME)
+
+
+def _scan(data: bytes, dialect: Dialect, engine: Engine, packs: bool) -> Records:
+    """Packing is quickest while the chunk is still in the cache. It counts on one source and on times with dates."""
+    records = scan_chunk(data, dialect.grammar, engine)
+    if packs:
+        records.packed = engine.pack(records, np.zeros(len(records), dtype=np.int64), _printed_times(records, dialect))
+    return records

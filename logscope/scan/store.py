@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from logscope.scan import packed
-from logscope.scan.packed import PackedChunk
+from logscope.scan.packed import Bytes, PackedChunk
 from logscope.scan.plausible import BOUNDS
 from logscope.scan.strings import Arrow, StringPool, Strings, as_ints
 from logscope.schema import jit
@@ -19,6 +19,7 @@ from logscope.schema.machine import Sideline
 from logscope.schema.nulls import NULL, Ints, nulls
 
 Column = Ints | Arrow
+_LEAST_SLAB_BYTES, _MOST_SLAB_BYTES = 1 << 20, 32 << 20
 
 
 def parse_floats(binary: Arrow) -> Arrow:
@@ -32,9 +33,9 @@ class _Kind:
     rows: int = 0
     names: list[dict[str, int]] = field(default_factory=list)  # each column's row among its batch's pieces
     pieces: list[Ints] = field(default_factory=list)
-    data: list[bytes] = field(default_factory=list)
+    data: list[Bytes] = field(default_factory=list)
 
-    def add(self, names: dict[str, int], pieces: Ints, data: bytes) -> None:
+    def add(self, names: dict[str, int], pieces: Ints, data: Bytes) -> None:
         self.names.append(names)
         self.pieces.append(pieces)
         self.data.append(data)
@@ -45,7 +46,7 @@ class _Kind:
         pieces, self._firsts = np.concatenate(self.pieces), np.cumsum([0, *counts[:-1]])
         starts = np.cumsum([0, *map(len, self.data[:-1])])
         pieces[:, packed.START] += np.repeat(starts - pieces[self._firsts, packed.START], counts)
-        self._pieces, self.views = pieces, packed.views_of(b"".join(self.data))
+        self._pieces, self.views = pieces, packed.views_of(np.concatenate(self.data))
         self.pieces, self.data = [], []
 
     def pieces_of(self, name: str) -> Ints:
@@ -66,6 +67,7 @@ class EventStore:
         self._pool = StringPool()
         self._final_codes = nulls(0)
         self._forgotten: set[str] = set()
+        self._room, self._slab_bytes = np.empty(0, dtype=np.uint8), 0
 
     def __deepcopy__(self, _: object) -> "EventStore":
         """A copy can be finished while this one goes on."""
@@ -79,7 +81,16 @@ class EventStore:
         if len(columns["position"]):
             data = bytearray()
             pieces = np.array([self._piece(one, BOUNDS.get(name, 0), data) for name, one in columns.items()], np.int64)
-            self._kinds[kind].add({name: row for row, name in enumerate(columns)}, pieces, bytes(data))
+            self._kinds[kind].add({name: row for row, name in enumerate(columns)}, pieces, self._kept(data))
+
+    def _kept(self, data: bytearray | Bytes) -> Bytes:
+        """A copy, in one of a few large blocks. Many small ones would break up the heap that the chunks pass through."""
+        if len(data) > len(self._room):
+            self._slab_bytes = min(2 * self._slab_bytes + _LEAST_SLAB_BYTES, _MOST_SLAB_BYTES)
+            self._room = np.empty(max(len(data), self._slab_bytes), dtype=np.uint8)
+        copy, self._room = self._room[: len(data)], self._room[len(data) :]
+        copy[:] = np.frombuffer(data, dtype=np.uint8)
+        return copy
 
     def _piece(self, column: Column, bound: int, out: bytearray) -> list[int]:
         if isinstance(column, np.ndarray):
@@ -99,7 +110,7 @@ class EventStore:
             pieces[:, packed.IS_TEXT] & (pieces[:, packed.BASE] != NULL)
         )
         for kind, names, first, data in chunk.kinds:
-            self._kinds[kind].add(names, pieces[first : first + len(names)], data)
+            self._kinds[kind].add(names, pieces[first : first + len(names)], self._kept(data))
 
     def finish(self, *, redacted: bool) -> None:
         with closing(Sideline(worthwhile=sum(map(self.count, self._kinds)) >= jit.COMPILE_FROM_ROWS)) as sideline:
@@ -107,7 +118,7 @@ class EventStore:
             for kind in self._kinds.values():
                 kind.seal()
         self.strings, self._final_codes = strings.result()
-        self._pool = StringPool()
+        self._pool, self._room = StringPool(), np.empty(0, dtype=np.uint8)
 
     def forget(self, kind: str) -> None:
         """Frees a kind's memory. Asking for it afterwards is a bug."""

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from logscope.scan.redact import HINT, redact
-from logscope.schema.nulls import NULL, Ints, Mask, has_nulls, nulls, pick
+from logscope.schema.nulls import NULL, Ints, Mask, has_nulls, nulls, pick, zeros
 from logscope.schema.text_files import decode
 
 Arrow = Any  # pyarrow has no type annotations
@@ -57,6 +57,12 @@ def to_strings(binary: Arrow, *, redacted: bool) -> Arrow:
     distinct = strings.filter(suspect).dictionary_encode()
     cleaned = pa.array([redact(text) for text in distinct.dictionary.to_pylist()], pa.large_string())
     return pc.replace_with_mask(strings, suspect, cleaned.take(distinct.indices))
+
+
+def no_texts(count: int) -> Arrow:
+    """Like `pa.nulls`, in pages that take no memory."""
+    nothing = pa.py_buffer(zeros(count + 1))
+    return pa.Array.from_buffers(pa.large_string(), count, [nothing, nothing, pa.py_buffer(b"")], null_count=count)
 
 
 def _offsets(texts: Arrow) -> Ints:
@@ -123,10 +129,12 @@ class Strings:
         return list(self.take(codes).to_pylist())
 
     def take(self, codes: Ints) -> Arrow:
-        unknown = codes == NULL
-        if unknown.all():
-            return pa.nulls(len(codes), pa.large_string())
-        return self._texts.take(pa.array(codes, mask=unknown))
+        low, high = codes.min(initial=len(self)), codes.max(initial=NULL)
+        if high == NULL:
+            return no_texts(len(codes))
+        if low == high:
+            return pa.repeat(self._texts[int(low)], len(codes))
+        return self._texts.take(pa.array(codes, mask=codes == NULL if low == NULL else None))
 
     def code(self, text: str) -> int:
         """The code of a text, which is added if the log never held it."""

@@ -24,11 +24,17 @@ _LAST_NUMBA_TRIED: Final = (0, 68)
 
 
 def loop(function: Function) -> Function:
-    """Marks a loop over arrays. It is compiled when its first argument is long enough to repay that."""
+    """Marks a loop over arrays. It is compiled when its first argument is long enough to repay that.
+
+    It may only index its arguments and take their lengths.
+    """
 
     @wraps(function)
     def run(first: Any, *others: Any) -> Any:
-        return (compiled(function) if len(first) >= COMPILE_FROM_ROWS else function)(first, *others)
+        if len(first) >= COMPILE_FROM_ROWS:
+            return compiled(function)(first, *others)
+        # Python is several times quicker with the plain numbers that a memoryview gives than with numpy's.
+        return function(*(one.data if isinstance(one, np.ndarray) else one for one in (first, *others)))
 
     return cast(Function, run)
 

@@ -1,5 +1,7 @@
 """Unknown values in integer columns."""
 
+import mmap
+from contextlib import suppress
 from typing import Final
 
 import numpy as np
@@ -12,10 +14,25 @@ Mask = NDArray[np.bool_]
 
 # Not -1: exit codes and Python boot times are negative. This value is also numpy's NaT.
 NULL: Final = -(2**63)
+_MAPPED_FROM_ROWS: Final = 100_000
 
 
 def nulls(count: int) -> Ints:
     return np.full(count, NULL, dtype=np.int64)
+
+
+def zeros(count: int) -> Ints:
+    """For a column that will hardly be written to. Fresh pages take no memory until then, unlike `np.zeros`."""
+    if count < _MAPPED_FROM_ROWS:
+        return np.zeros(count, dtype=np.int64)
+    pages = mmap.mmap(-1, 8 * count, access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):  # only Linux has huge ones, which are quicker to read
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(pages, dtype=np.int64)
+
+
+def repeated(value: int, count: int) -> Ints:
+    return np.full(count, value, dtype=np.int64) if value else zeros(count)
 
 
 def has_nulls(values: Ints | int) -> bool:

@@ -9,7 +9,7 @@ from logscope.diagnose.speed.workload import Workload, ints
 from logscope.reduce.arrays import count_by, dense, lookup, max_by, min_by, row_of_max_by, sum_by
 from logscope.reduce.timing.intervals import Floats
 from logscope.reduce.timing.task_times import median_by
-from logscope.schema.nulls import NULL, Ints, Mask, coalesce, pick
+from logscope.schema.nulls import NULL, Ints, Mask, coalesce, nulls, pick
 
 # Fewer repeats than this can be chance.
 _PATTERN: Final = 3
@@ -61,6 +61,8 @@ class Imbalance:
         return ratio
 
     def _copy_ms(self) -> Ints:
+        if not len(self._spread.copies):
+            return nulls(self._work.count)
         spread, durations = self._spread, ints(self._work.tasks["duration_ms"])
         own_indexes = pick(spread.indexes[spread.rows], spread.longest)
         return lookup(spread.indexes[spread.copies], durations[spread.copies], own_indexes)

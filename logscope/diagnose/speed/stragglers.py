@@ -19,6 +19,8 @@ from logscope.schema.units import format_duration
 
 
 def find_stragglers(work: Workload, spread: TaskSpread, imbalance: Imbalance) -> list[Draft]:
+    if not imbalance.is_straggler.any():
+        return []
     savings, drafts = imbalance.straggler_savings(), []
     # One slow machine is one finding, whatever it ran.
     machines = np.where(imbalance.slow_host >= 0, 2 * imbalance.slow_host, 2 * imbalance.slow_executor + 1)

@@ -8,7 +8,7 @@ import numpy as np
 from logscope.diagnose.speed.workload import Workload, codes, equals, ints
 from logscope.reduce.arrays import count_by, key, max_by, min_by, row_of_max_by, sort_order, sum_by
 from logscope.reduce.timing.task_times import median_by, places_in_group, shared_excess
-from logscope.schema.nulls import NULL, Ints, Mask, coalesce, nulls, pick
+from logscope.schema.nulls import NULL, Ints, Mask, coalesce, pick
 
 # A running stage is judged once this share of its tasks is done, as Spark's speculation does.
 _DONE_SHARE: Final = 0.75
@@ -42,9 +42,11 @@ class TaskSpread:
         # A log that begins within a stage has only its last tasks, which are the slow ones.
         judged &= count_by(owners, owners >= 0, count) >= work.size
 
-        indexes = key(owners, ints(tasks["task_index"]))
         is_copy = equals(tasks["speculative"], True)
-        overtaken = np.isin(indexes, indexes[is_copy & succeeded]) & ~is_copy & ~equals(tasks["status"], "failed")
+        self.copies = np.flatnonzero(is_copy & succeeded)
+        overtaken = np.zeros(len(owners), dtype=np.bool_)
+        if len(self.copies):
+            overtaken = np.isin(self.indexes, self.indexes[self.copies]) & ~is_copy & ~equals(tasks["status"], "failed")
         still_runs = equals(tasks["status"], "running") & np.append(work.is_open, False)[owners]
         counted = ((succeeded | still_runs) & ~is_copy) | overtaken
         rows = np.flatnonzero(counted & np.append(judged, False)[owners] & (starts != NULL))
@@ -54,7 +56,11 @@ class TaskSpread:
         lengths = coalesce(ends[rows], stage_ends) - self.start
         # The loser of a speculative race may run on, but the stage does not wait for it.
         self.ms: Ints = np.maximum(np.where(overtaken[rows], np.minimum(lengths, stage_ends - self.start), lengths), 0)
-        self.copies, self.indexes = np.flatnonzero(is_copy & succeeded), indexes
+
+    @cached_property
+    def indexes(self) -> Ints:
+        """For every task, a number that it shares with its other attempts."""
+        return key(self._work.task_stages, ints(self._work.tasks["task_index"]))
 
     def _place_tasks(self) -> Mask:
         """Finds their hosts and executors. Returns whether each began before its executor had finished any."""
@@ -72,7 +78,7 @@ class TaskSpread:
 
     def column(self, name: str) -> Ints:
         column = self._work.tasks[name]
-        return ints(column)[self.rows] if column.notna().any() else nulls(len(self.rows))
+        return ints(column)[self.rows] if column.notna().any() else np.broadcast_to(NULL, len(self.rows))
 
     def _without_warm_up(self, is_cold: Mask) -> Ints:
         """A stage's first wave fetches broadcasts and starts workers, and an executor's first tasks load classes."""
@@ -103,6 +109,8 @@ class TaskSpread:
     @cached_property
     def read_bytes(self) -> Ints:
         inputs, shuffled = self.column("input_bytes"), self.column("shuffle_read_bytes")
+        if inputs.max(initial=NULL) == NULL:
+            return shuffled
         return np.where((inputs == NULL) & (shuffled == NULL), NULL, coalesce(inputs, 0) + coalesce(shuffled, 0))
 
     def of_stage(self, stage: int) -> Ints:

@@ -29,6 +29,8 @@ class _SizeProof(NamedTuple):
 
 
 def find_uneven(work: Workload, spread: TaskSpread, imbalance: Imbalance) -> list[Draft]:
+    if not (imbalance.is_skewed | imbalance.is_idle).any():
+        return []
     savings, drafts = imbalance.rebalancing_savings(), []
     for stages in costliest_groups(imbalance.group, imbalance.is_skewed | imbalance.is_idle, savings):
         if severity := severity_of(work, savings[stages].sum()):

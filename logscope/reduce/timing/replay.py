@@ -1,6 +1,5 @@
 """Predicts an application's wall time on any number of slots, by scheduling its measured tasks again."""
 
-import heapq
 from typing import Final
 
 import numpy as np
@@ -45,19 +44,32 @@ class Replay:
     def wall_ms(self, slots: int | None) -> int:
         """With None, every task has a slot of its own."""
         slots = min(slots or len(self._lengths), len(self._lengths))
-        lengths = self._lengths.copy()
-        lengths[: min(slots, self._first_stage_tasks)] += self._warm_up_ms
+        # A heap of the times at which the slots are free, with room for a last child that is never the least.
+        free_at = np.append(
+            np.zeros(slots if slots < len(self._lengths) else 0, dtype=np.int64), np.iinfo(np.int64).max
+        )
         stages = (self._bounds, self._starts, self._ends, self._by_end, self._heads, self._tails)
-        return int(_schedule(lengths, *stages, slots)) + self._after_ms
+        return (
+            int(_schedule(self._lengths, *stages, free_at, min(slots, self._first_stage_tasks), self._warm_up_ms))
+            + self._after_ms
+        )
 
 
 @loop
 def _schedule(
-    lengths: Ints, bounds: Ints, starts: Ints, ends: Ints, by_end: Ints, heads: Ints, tails: Ints, slots: int
+    lengths: Ints,
+    bounds: Ints,
+    starts: Ints,
+    ends: Ints,
+    by_end: Ints,
+    heads: Ints,
+    tails: Ints,
+    free_at: Ints,
+    cold_tasks: int,
+    warm_up_ms: int,
 ) -> int:
     """When the last stage ends. A stage follows all that really ended before it began, after the same pause."""
-    unlimited = slots >= len(lengths)
-    free_at = [0] * (1 if unlimited else slots)
+    slots = len(free_at) - 1  # none if they are unlimited
     replayed_ends = np.zeros(len(starts), dtype=np.int64)
     awaited = real_end = replayed_end = 0
     for stage in range(len(starts)):
@@ -66,10 +78,15 @@ def _schedule(
             replayed_end = max(replayed_end, int(replayed_ends[by_end[awaited]]))
             awaited += 1
         ready = end = replayed_end + int(starts[stage] - real_end + heads[stage])
-        for length in lengths[bounds[stage] : bounds[stage + 1]]:
-            finish = max(free_at[0], ready) + int(length)
-            if not unlimited:
-                heapq.heapreplace(free_at, finish)
-            end = max(end, finish)
+        for task in range(bounds[stage], bounds[stage + 1]):
+            finish = max(free_at[0] if slots else 0, ready) + lengths[task] + warm_up_ms * (task < cold_tasks)
+            end, place = max(end, finish), 0
+            # Written out, since numba's heapq takes three times as long.
+            while 2 * place + 1 < slots:
+                child = 2 * place + 1 + (free_at[2 * place + 2] < free_at[2 * place + 1])
+                if free_at[child] >= finish:
+                    break
+                free_at[place], place = free_at[child], child
+            free_at[place] = finish
         replayed_ends[stage] = end + tails[stage]
     return int(replayed_ends.max())

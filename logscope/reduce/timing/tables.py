@@ -1,12 +1,13 @@
 """The timing tables."""
 
 from collections.abc import Iterator
+from concurrent.futures import Future
 from typing import Final
 
 import numpy as np
 import pandas as pd
 
-from logscope.reduce.arrays import Table, max_by, search
+from logscope.reduce.arrays import Table, max_by, search, take
 from logscope.reduce.frames import frame_from_rows
 from logscope.reduce.spark_tables import SparkTables
 from logscope.reduce.timing.breakdown import AppTime, Row
@@ -21,7 +22,15 @@ _COLUMNS: Final = {
 }
 
 
-def timing_frames(spark: SparkTables, batches: Table) -> dict[str, pd.DataFrame]:
+def start_timing(spark: SparkTables, batches: Table) -> Future[dict[str, pd.DataFrame]]:
+    tables = {
+        name: {column: spark.tables[name][column] for column in ("app", *columns)} for name, columns in _COLUMNS.items()
+    }
+    tables["tasks"]["stage"] = spark.task_stages
+    return spark.sideline.start(_timing_frames, spark, tables, batches)
+
+
+def _timing_frames(spark: SparkTables, whole: dict[str, Table], batches: Table) -> dict[str, pd.DataFrame]:
     apps, barriers = spark.tables["apps"], spark.events.of("barrier_scheduled")
     # A barrier stage cannot start on fewer slots than it has tasks.
     least_slots = max_by(barriers["app"], barriers["num_tasks"], len(apps["app"]))
@@ -32,7 +41,7 @@ def timing_frames(spark: SparkTables, batches: Table) -> dict[str, pd.DataFrame]
     driver = spark.events.strings.code("driver")
     breakdown: list[Row] = []
     what_if: list[Row] = []
-    for app, tables in enumerate(_tables_by_app(spark)):
+    for app, tables in enumerate(_tables_by_app(whole, spark.events.app_count)):
         start, wall_ms = int(apps["start"][app]), int(apps["duration_ms"][app])
         if NULL in (start, wall_ms):
             breakdown.append({"app": app})
@@ -48,23 +57,15 @@ def timing_frames(spark: SparkTables, batches: Table) -> dict[str, pd.DataFrame]
     }
 
 
-def _tables_by_app(spark: SparkTables) -> Iterator[dict[str, Table]]:
-    count = spark.events.app_count
+def _tables_by_app(whole: dict[str, Table], count: int) -> Iterator[dict[str, Table]]:
     if count == 1:
-        tables = {
-            name: {column: spark.tables[name][column] for column in columns} for name, columns in _COLUMNS.items()
-        }
-        tables["tasks"]["stage"] = spark.task_stages
-        yield tables
+        yield whole
         return
-    orders = {name: np.argsort(spark.tables[name]["app"], kind="stable") for name in _COLUMNS}
-    bounds = {name: np.searchsorted(spark.tables[name]["app"][orders[name]], np.arange(count + 1)) for name in _COLUMNS}
+    orders = {name: np.argsort(table["app"], kind="stable") for name, table in whole.items()}
+    bounds = {name: np.searchsorted(table["app"][orders[name]], np.arange(count + 1)) for name, table in whole.items()}
     for app in range(count):
-        rows = {name: orders[name][bounds[name][app] : bounds[name][app + 1]] for name in _COLUMNS}
-        tables = {
-            name: {column: spark.tables[name][column][rows[name]] for column in columns}
-            for name, columns in _COLUMNS.items()
-        }
-        owners = spark.task_stages[rows["tasks"]]
+        rows = {name: orders[name][bounds[name][app] : bounds[name][app + 1]] for name in whole}
+        tables = {name: take(table, rows[name]) for name, table in whole.items()}
+        owners = tables["tasks"]["stage"]
         tables["tasks"]["stage"] = np.where(owners >= 0, search(rows["stages"], owners), -1)
         yield tables

@@ -26,14 +26,18 @@ class Rows:
     """Some rows of a table. `positions` are their places in the whole table."""
 
     def __init__(self, frame: pd.DataFrame, source_names: Mapping[str, str] | None = None) -> None:
-        self._frame, self._source_names, self._is_whole = frame, source_names or {}, True
-        self.positions: Ints = np.arange(len(frame))
+        self._frame, self._source_names = frame, source_names or {}
+        self._positions: Ints | None = None  # None for all of them
         self._numbers: dict[str, Floats] = {}
         self._groups: dict[str, tuple[Any, Any]] = {}
         self._arrays: dict[str, Any] = {}
 
     def __len__(self) -> int:
-        return len(self.positions)
+        return len(self._frame if self._positions is None else self._positions)
+
+    @property
+    def positions(self) -> Ints:
+        return np.arange(len(self)) if self._positions is None else self._positions
 
     def __getitem__(self, column: str) -> Floats:
         """A column of numbers, with NaN for null. Times are milliseconds since 1970."""
@@ -54,7 +58,12 @@ class Rows:
         if wanted.dtype == np.bool_ and wanted.all():
             return self
         rows = copy.copy(self)
-        rows.positions, rows._is_whole, rows._numbers, rows._groups = self.positions[wanted], False, {}, {}
+        places = np.flatnonzero(wanted) if wanted.dtype == np.bool_ else np.asarray(wanted, dtype=np.int64)
+        rows._positions, rows._numbers, rows._groups = (
+            places if self._positions is None else self._positions[places],
+            {},
+            {},
+        )
         return rows
 
     def is_(self, column: str, *values: str) -> Mask:
@@ -71,7 +80,7 @@ class Rows:
         """Each row's group, and the groups' values in order of appearance. Null is a group, with the value None."""
         codes, values = self._factorized(column)
         if (codes < 0).any():
-            return np.where(codes < 0, len(values), codes), [*values.tolist(), None]
+            return np.where(codes < 0, len(values), codes).astype(np.int64), [*values.tolist(), None]
         return codes.astype(np.int64), values.tolist()
 
     def codes(self, column: str) -> Ints:
@@ -80,7 +89,8 @@ class Rows:
 
     def _factorized(self, column: str) -> tuple[Any, Any]:
         if column not in self._groups:
-            self._groups[column] = pd.factorize(self._column(column))
+            codes, values = pd.factorize(self._column(column))
+            self._groups[column] = codes.astype(np.int32), values
         return self._groups[column]
 
     def values(self, column: str) -> list[Any]:
@@ -102,7 +112,7 @@ class Rows:
         if column not in self._arrays:
             self._arrays[column] = self._frame[column].array
         values = self._arrays[column]
-        return values if self._is_whole else values.take(self.positions)
+        return values if self._positions is None else values.take(self._positions)
 
 
 class App:

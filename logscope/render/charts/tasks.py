@@ -1,6 +1,7 @@
 """Tasks: on the time axis by executor, and the spread of one stage's durations."""
 
 import re
+from itertools import product
 from typing import Final
 
 import numpy as np
@@ -32,6 +33,7 @@ _MOST_HEAT_ROWS: Final = 48
 _MOST_TICKS: Final = 24
 _MOST_SINGLE_TASKS: Final = 40
 _HISTOGRAM_BINS: Final = 20
+_CACHED_ROWS: Final = 1 << 16  # so many at a time stay in the processor's cache
 
 
 def tasks(app: App) -> Chart | None:
@@ -41,9 +43,11 @@ def tasks(app: App) -> Chart | None:
     if not len(timed):
         return None
     owners, names, slots, removed = _executors(app)
-    rows, start, owners = app["tasks"], start[timed], owners[timed]
     # A task with no end held its slot only as long as its executor lived.
-    end = np.where(np.isnan(rows["end"][timed]), np.fmax(start, np.fmin(end[timed], removed[owners])), end[timed])
+    endless = np.flatnonzero(np.isnan(app["tasks"]["end"]))
+    end[endless] = np.fmax(start[endless], np.fmin(end[endless], removed[owners[endless]]))
+    if len(timed) < len(start):
+        start, end, owners = start[timed], end[timed], owners[timed]
     if len(timed) <= app.most_marks:
         lanes = pack_lanes(owners, start, end, slots)
         counts = lane_counts(owners, lanes, len(names))
@@ -96,10 +100,11 @@ def mean_running(groups: Ints, count: int, start: Floats, end: Floats, edges: Fl
     """For each group, how many of its intervals are open between each pair of evenly spaced edges, on average."""
     width = len(edges) + 1
     changes = np.zeros(count * width)
-    for moments, sign in ((start, 1), (end, -1)):
-        position = np.clip((moments - edges[0]) / (edges[1] - edges[0]), 0, len(edges) - 1)
+    for (moments, sign), first in product(((start, 1), (end, -1)), range(0, len(groups), _CACHED_ROWS)):
+        part = slice(first, first + _CACHED_ROWS)
+        position = np.clip((moments[part] - edges[0]) / (edges[1] - edges[0]), 0, len(edges) - 1)
         whole = position.astype(np.int64)
-        cells, late = groups * width + whole, position - whole
+        cells, late = groups[part] * width + whole, position - whole
         # A change counts for the rest of its own stretch, and in full from the next.
         changes += sign * (np.bincount(cells, 1 - late, len(changes)) + np.bincount(cells + 1, late, len(changes)))
     return np.asarray(np.abs(changes.reshape(count, width).cumsum(axis=1)[:, : len(edges) - 1]))

@@ -27,7 +27,6 @@ def sections(app: App, sizing: str | None) -> list[Spec]:
     load = [sideline.start(chart, app) for chart in (tasks.tasks, resources.cores, resources.memory)]
     rdds = sideline.start(tables.stored, app, "rdd_id", "Cached RDDs", "RDD")
     broadcasts = sideline.start(tables.stored, app, "broadcast_id", "Broadcasts", "Broadcast")
-    executors = sideline.start(tables.executors, app)
     sideline.close()
     training, stage_blocks = section("training", "Training", _training(app)), [stage_table(app), tables.queries(app)]
     timeline = section("timeline", "Timeline", _timeline(app, load))
@@ -39,7 +38,7 @@ def sections(app: App, sizing: str | None) -> list[Spec]:
         section("time", "Where the time went", _time(app, sizing), short="Time"),
         section("stages", "Stages", stage_blocks),
         section("streaming", "Streaming batches", [tables.batches(app)], short="Streaming"),
-        section("executors", "Executors", [executors.result()]),
+        section("executors", "Executors", [tables.executors(app)]),
         section("storage", "Storage", _side_by_side([rdds.result(), broadcasts.result()])),
         section("warnings", "Warnings in the log", [] if errors else [warnings], short="Warnings"),
         section("configuration", "Configuration", [tables.settings(app)]),

@@ -20,13 +20,14 @@ def assign_lanes(groups: Ints, starts: Ints, ends: Ints, slots: Ints) -> tuple[I
     """
     order = np.lexsort((ends, starts, groups))
     lanes, trimmed = np.empty_like(order), np.empty_like(ends)
-    lanes[order], trimmed[order] = _fill_lanes(groups[order], starts[order], ends[order], slots[order])
+    lanes[order] = _fill_lanes(groups[order], starts[order], ends := ends[order], slots[order])
+    trimmed[order] = ends
     return lanes, trimmed
 
 
 @loop
-def _fill_lanes(groups: Ints, starts: Ints, ends: Ints, slots: Ints) -> tuple[Ints, Ints]:
-    lanes = np.zeros_like(groups)
+def _fill_lanes(groups: Ints, starts: Ints, ends: Ints, slots: Ints) -> Ints:
+    lanes = np.zeros(len(groups), dtype=np.int64)
     busy = [(ends[row], row) for row in range(0)]  # written so that numba can tell the types
     free = [lanes[row] for row in range(0)]
     for row in range(len(groups)):
@@ -42,4 +43,4 @@ def _fill_lanes(groups: Ints, starts: Ints, ends: Ints, slots: Ints) -> tuple[In
             heapq.heappush(free, lanes[before])
         lanes[row] = heapq.heappop(free) if free else len(busy)
         heapq.heappush(busy, (ends[row], row))
-    return lanes, ends
+    return lanes

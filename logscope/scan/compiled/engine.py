@@ -58,12 +58,12 @@ class NumbaEngine:
         packing.count_kinds(kinds, counts)
         return counts
 
-    def pack(self, records: Records, position: int) -> packed.PackedChunk:
+    def pack(self, records: Records, source: Ints, time: Ints) -> packed.PackedChunk:
         counts, firsts = records.counts, self._plan.firsts
         sizes, most_texts = counts * np.diff(firsts), int(counts @ self._text_columns)
         table, latest = np.zeros(1 << (most_texts * 5 // 4).bit_length(), dtype=np.int32), np.full(firsts[-1], -1)
         texts = packing.Texts(table, np.empty(most_texts, dtype=np.int64), _HASH_FACTOR, latest)
-        places = records.source, records.line, records.time, position
+        places = source, records.line, time
         matched = packing.Matched(records.matches.columns, records.matches.values, records.first, *places)
         chunk, columns = chunk_of(records.data), np.empty(sizes.sum(), dtype=np.int64)
         count = packing.fill_columns(chunk, self._plan, matched, texts, counts, np.cumsum(sizes) - sizes, columns)
@@ -72,10 +72,10 @@ class NumbaEngine:
         present = np.flatnonzero(sizes)
         edges = pairwise([*pieces[firsts[present], packed.START].tolist(), used])
         kinds = [
-            (self._grammar.kinds[kind].name, self._names[kind], first, out[start:end].tobytes())
+            (self._grammar.kinds[kind].name, self._names[kind], first, out[start:end])
             for kind, first, (start, end) in zip(present.tolist(), firsts[present].tolist(), edges, strict=True)
         ]
-        return packed.PackedChunk(kinds, pieces, _texts_of(chunk, texts.spans[:count]))
+        return packed.PackedChunk(kinds, pieces, firsts[present + 1], _texts_of(chunk, texts.spans[:count]))
 
 
 def _texts_of(chunk: Chunk, spans: Ints) -> Arrow:
@@ -86,10 +86,10 @@ def _texts_of(chunk: Chunk, spans: Ints) -> Arrow:
 
 def _columns_of(kind: Kind) -> dict[str, tuple[int, bool, int]]:
     """None for a kind that is not kept, or that has floats, which Arrow reads."""
-    if kind.routine or "float" in kind.fields.values() or {*kind.header, *packing.PLACES} & set(kind.fields):
+    if kind.routine or "float" in kind.fields.values() or {*kind.header, *packed.PLACES} & set(kind.fields):
         return {}
     columns = {
         name: (-1, storage == "text", BOUNDS.get(name, 0) * (storage == "int")) for name, storage in kind.fields.items()
     }
     columns |= {name: (HEADER_FIELDS[name], name != "rank", 0) for name in kind.header}
-    return columns | dict.fromkeys(packing.PLACES, (-1, False, 0))
+    return columns | dict.fromkeys(packed.PLACES, (-1, False, 0))

@@ -5,7 +5,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 
 from logscope.scan.compiled import json_schema as field_type
-from logscope.scan.compiled.chunks import NEWLINE, RETURN, Bytes, Chunk, byte_at, eight_at, first_bits
+from logscope.scan.compiled.chunks import NEWLINE, RETURN, Chunk, byte_at, eight_at, first_bits
 from logscope.scan.compiled.json_schema import Schema
 from logscope.scan.compiled.json_tokens import (
     CLOSE_LIST,
@@ -24,6 +24,7 @@ from logscope.scan.compiled.json_tokens import (
 from logscope.scan.compiled.program import Records, record
 from logscope.scan.compiled.values import COLON, COMMA, MINUS, whole_number
 from logscope.scan.compiled.vectors import BLOCK_BYTES, bytes_alike, bytes_between, lowest_bit
+from logscope.scan.packed import Bytes
 from logscope.schema.jit import inlined, kernel
 from logscope.schema.nulls import NULL, Ints
 
@@ -56,9 +57,9 @@ def decode_lines(schema: Schema, data: Chunk, end: int, out: Output) -> int:
         after += after >= 0 and byte_at(data, after) == RETURN
         if after < 0 or byte_at(data, after) != NEWLINE:
             counts.records, counts.cells, counts.texts, after = records, cells, texts, at
-            while not bytes_between(data.bytes, after, NEWLINE, NEWLINE):
+            while not bytes_between(data, after, NEWLINE, NEWLINE):
                 after += BLOCK_BYTES
-            after += lowest_bit(bytes_between(data.bytes, after, NEWLINE, NEWLINE))
+            after += lowest_bit(bytes_between(data, after, NEWLINE, NEWLINE))
             left = out.left[counts.left]
             left.line, left.start, left.end = counts.lines, at, after + 1
             counts.left += 1
@@ -71,7 +72,7 @@ def decode_lines(schema: Schema, data: Chunk, end: int, out: Output) -> int:
 def _find(schema: Schema, fields: Records, first: int, last: int, data: Chunk, start: int, end: int) -> int:
     for place in range(first, last):
         field = fields[np.uint64(place)]
-        if field.length == end - start and not ~bytes_alike(data.bytes, start, schema.names, field.start) & first_bits(
+        if field.length == end - start and not ~bytes_alike(data, start, schema.names, field.start) & first_bits(
             field.length
         ):
             return place

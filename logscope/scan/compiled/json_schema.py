@@ -11,9 +11,9 @@ from typing import Any, Final, NamedTuple, get_args
 import msgspec
 import numpy as np
 
-from logscope.scan.compiled.chunks import Bytes
 from logscope.scan.compiled.program import Records, record
 from logscope.scan.compiled.vectors import BLOCK_BYTES
+from logscope.scan.packed import Bytes
 from logscope.schema.nulls import NULL, Ints
 
 # The types of field. The cell of an OBJECT is 1 if it is there, and that of a TEXT, RAW or NUMBERS a span of the texts.

@@ -29,8 +29,8 @@ def has_word(data: Chunk, at: int, word: int, length: int) -> bool:
 def next_special(data: Chunk, at: int) -> int:
     """The next quote, backslash or control character."""
     while True:
-        bits = bytes_between(data.bytes, at, QUOTE, QUOTE) | bytes_between(data.bytes, at, BACKSLASH, BACKSLASH)
-        bits |= bytes_between(data.bytes, at, 0, _LAST_CONTROL)
+        bits = bytes_between(data, at, QUOTE, QUOTE) | bytes_between(data, at, BACKSLASH, BACKSLASH)
+        bits |= bytes_between(data, at, 0, _LAST_CONTROL)
         if bits:
             return at + lowest_bit(bits)  # type: ignore[no-any-return]
         at += BLOCK_BYTES
@@ -57,7 +57,7 @@ def skip_string(data: Chunk, at: int) -> int:
 
 @inlined
 def _skip_digits(data: Chunk, at: int, most: int) -> int:
-    count = lowest_bit(~bytes_between(data.bytes, at, ZERO, ZERO + 9))
+    count = lowest_bit(~bytes_between(data, at, ZERO, ZERO + 9))
     return at + count if 0 < count <= most else -1
 
 

@@ -10,13 +10,23 @@ from logscope.scan.compiled.chunks import WORD_BYTES, Chunk, byte_at, eight_at
 from logscope.scan.compiled.matcher import TAB, first_match
 from logscope.scan.compiled.program import Program
 from logscope.scan.compiled.readings import MOST_CLOCKS, Memory, add_clock, make_room, recall, remember, shape_of
-from logscope.scan.compiled.values import MINUS, SPACE, amount, clock, decimal, short_number, whole_number
+from logscope.scan.compiled.values import (
+    MINUS,
+    SPACE,
+    amount,
+    clock,
+    decimal,
+    is_same_second,
+    short_number,
+    whole_number,
+)
 from logscope.scan.fields import MAX_NESTING
 from logscope.schema.jit import helper, inlined, kernel
 from logscope.schema.nulls import NULL, Ints
 
 _BOTH_HALVES = 1 << 32 | 1  # times a distance, it moves a span
 _LOW_HALF = 0xFFFFFFFF
+_RARE_COLUMNS = column.ZONE, column.WRAPPER_TIME, column.WRAPPER_ZONE, column.THREAD, column.STREAM, column.RANK
 _LONG_NUMBER = -1  # in place of a unit
 
 
@@ -26,6 +36,9 @@ def match_lines(
 ) -> int:
     """Returns how many values it wrote."""
     used = 0
+    for rare in _RARE_COLUMNS:
+        for number in range(len(starts)):
+            lines[rare, np.uint64(number)] = NULL
     for number in range(len(starts)):
         line = np.uint64(number)
         start, end = starts[line], ends[line]
@@ -33,6 +46,7 @@ def match_lines(
         slot = recall(memory, shape, data, start, end)
         if slot < 0 or not _read_times(program, data, start, memory, slot, lines, line):
             slot = make_room(memory, shape, number) if slot < 0 else slot
+            lines[column.ZONE, line] = lines[column.WRAPPER_TIME, line] = lines[column.WRAPPER_ZONE, line] = NULL
             _work_out(program, data, start, end, memory, slot)
             remember(memory, slot, shape, data, start, end)
             _read_times(program, data, start, memory, slot, lines, line)
@@ -50,8 +64,12 @@ def match_lines(
 def _read_times(program: Program, data: Chunk, start: int, memory: Memory, slot: int, lines: Ints, line: Any) -> bool:
     """Returns whether they are valid just where the reading expects it."""
     reading = memory.readings[np.uint64(slot)]
-    lines[column.TIME, line] = lines[column.ZONE, line] = NULL
-    lines[column.WRAPPER_TIME, line] = lines[column.WRAPPER_ZONE, line] = NULL
+    if reading.is_plain:
+        expected, last = memory.clocks[np.uint64(slot), 0], memory.seconds[0]
+        if is_same_second(data, start + expected.start, start + expected.end, last):
+            lines[column.TIME, line] = last.time
+            return True
+    lines[column.TIME, line] = NULL
     for number in range(reading.clocks):
         expected, last = memory.clocks[np.uint64(slot), np.uint64(number)], memory.seconds[np.uint64(number)]
         after, time, zone = clock(program, data, start + expected.start, start + reading.end, last)
@@ -73,10 +91,12 @@ def _moved(span: int, distance: int) -> int:
 def _read_header(data: Chunk, start: int, reading: Any, lines: Ints, line: Any) -> None:
     lines[column.LEVEL, line], lines[column.KIND, line] = reading.level, reading.kind
     lines[column.LOGGER, line] = _moved(reading.logger, start)
+    lines[column.BODY, line], lines[column.MESSAGE, line] = start + reading.body, start + reading.message
+    lines[column.END, line] = start + reading.end
+    if reading.is_plain:
+        return
     lines[column.THREAD, line] = _moved(reading.thread, start)
     lines[column.STREAM, line] = _moved(reading.stream, start)
-    lines[column.BODY, line], lines[column.MESSAGE, line] = start + reading.body, start + reading.message
-    lines[column.END, line], lines[column.RANK, line] = start + reading.end, NULL
     if reading.rank != NULL:
         first = start + (reading.rank >> 32)
         negative = byte_at(data, first) == MINUS
@@ -130,6 +150,8 @@ def _work_out(program: Program, data: Chunk, start: int, end: int, memory: Memor
             add_clock(memory, slot, start + (span >> 32), start + (span & _LOW_HALF), MOST_CLOCKS)
     reading.time_at >>= 32
     reading.wrapper_time_at >>= 32
+    has_one_time = reading.clocks == 1 and reading.time_at >= 0
+    reading.is_plain = has_one_time and reading.thread == NULL and reading.stream == NULL and reading.rank == NULL
 
 
 @inlined

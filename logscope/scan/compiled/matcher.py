@@ -25,6 +25,7 @@ from logscope.scan.compiled.values import (
     is_digit,
     whole_number,
 )
+from logscope.scan.compiled.vectors import word_at
 from logscope.scan.fields import MAX_RUN
 from logscope.schema.jit import helper, inlined
 from logscope.schema.nulls import NULL
@@ -42,7 +43,7 @@ def _literal(program: Program, literal: Any, data: Chunk, at: int, end: int) -> 
     offset = 0
     while offset < literal.length - WORD_BYTES:
         offset = min(offset + WORD_BYTES, literal.length - WORD_BYTES)
-        if eight_at(data, at + offset) != program.eights[np.uint64(literal.start + offset)]:
+        if eight_at(data, at + offset) != word_at(program.text, literal.start + offset):
             return -1
     return after  # type: ignore[no-any-return]
 

@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logscope.scan import packed
-from logscope.scan.compiled.chunks import WORD_BYTES, Bytes, Chunk, byte_at, eight_at, first_bits
+from logscope.scan.compiled.chunks import WORD_BYTES, Chunk, byte_at, eight_at, first_bits
 from logscope.scan.compiled.program import Records, record
 from logscope.scan.compiled.vectors import BLOCK_BYTES, bytes_alike
 from logscope.scan.matches import KIND, VALUES
+from logscope.scan.packed import Bytes
 from logscope.schema.jit import inlined, kernel
 from logscope.schema.nulls import NULL, Ints
 
 COLUMN: Final = record("header", "is_text", "bound")  # `header` is a column of the record's first line, or -1
-PLACES: Final = ("source", "line", "time", "position")
 
 
 class Plan(NamedTuple):
@@ -33,7 +33,6 @@ class Matched(NamedTuple):
     source: Ints
     line: Ints
     time: Ints
-    position: int
 
 
 class Texts(NamedTuple):
@@ -64,7 +63,7 @@ def fill_columns(data: Chunk, plan: Plan, matched: Matched, texts: Texts, counts
         kind = matched.lines[KIND, line]
         if kind == NULL:
             continue
-        first, last = plan.firsts[np.uint64(kind)], plan.firsts[np.uint64(kind + 1)] - len(PLACES)
+        first, last = plan.firsts[np.uint64(kind)], plan.firsts[np.uint64(kind + 1)] - len(packed.PLACES)
         if last < first:
             continue
         at, stride, fields = ends[np.uint64(kind)], counts[np.uint64(kind)], matched.lines[VALUES, line] - first
@@ -82,7 +81,7 @@ def fill_columns(data: Chunk, plan: Plan, matched: Matched, texts: Texts, counts
                 count = max(count, value + 1)
             out[np.uint64(at)], at = value, at + stride
         out[np.uint64(at)], out[np.uint64(at + stride)] = matched.source[row], matched.line[row]
-        out[np.uint64(at + 2 * stride)], out[np.uint64(at + 3 * stride)] = matched.time[row], matched.position + row
+        out[np.uint64(at + 2 * stride)], out[np.uint64(at + 3 * stride)] = matched.time[row], row
     return count
 
 
@@ -150,8 +149,8 @@ def _same_text(data: Chunk, start: int, length: int, span: int) -> bool:
     other = span >> 32
     if (span & 0xFFFFFFFF) - other != length:
         return False
-    if max(start, other) + BLOCK_BYTES <= len(data.bytes) and length <= BLOCK_BYTES:
-        return not ~bytes_alike(data.bytes, start, data.bytes, other) & first_bits(length)
+    if max(start, other) + BLOCK_BYTES <= len(data) and length <= BLOCK_BYTES:
+        return not ~bytes_alike(data, start, data, other) & first_bits(length)
     for offset in range(0, length, WORD_BYTES):
         if _up_to_eight(data, start + offset, start + length) != _up_to_eight(data, other + offset, other + length):
             return False

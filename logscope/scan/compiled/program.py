@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logscope.scan import fields
-from logscope.scan.compiled.chunks import WORD_BYTES, eights_of
+from logscope.scan.compiled.chunks import WORD_BYTES
 from logscope.scan.compiled.trie import Prefixes, build_trie
 from logscope.scan.grammar import Grammar
 from logscope.scan.matches import HEADER_FIELDS, WRAPPER_FIELDS
@@ -69,8 +69,7 @@ class Program(NamedTuple):
     rules: Records
     captures: Records
     candidates: Records
-    text: NDArray[np.uint8]  # every literal and word, after the month names
-    eights: NDArray[np.uint64]  # for each place in `text`, the eight bytes from there
+    text: NDArray[np.uint8]  # every literal and word, after the month names, and then a word of padding
     classes: NDArray[np.uint8]  # for each byte, a bit for each class that holds it
     trie: NDArray[np.int32]  # 256 * node + byte to the next node, or 0
     node_rules: NDArray[np.int32]  # node n tries candidates[node_rules[n]:node_rules[n + 1]]
@@ -146,8 +145,7 @@ class _Compiler:
             rules=np.array(self._rules, dtype=_RULE),
             captures=np.array(self._captures, dtype=_CAPTURE),
             candidates=np.array(candidates, dtype=_CANDIDATE),
-            text=np.array(self._text, dtype=np.uint8),
-            eights=eights_of(bytes(self._text) + bytes(WORD_BYTES)).copy(),
+            text=np.array(self._text + bytes(WORD_BYTES), dtype=np.uint8),
             classes=classes,
             trie=trie.ravel(),
             node_rules=np.cumsum([0, *map(len, rules_at)], dtype=np.int32),

@@ -9,10 +9,11 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from logscope.scan.compiled.chunks import NO_BITS, WORD_BYTES, Bytes, Chunk, eight_at, first_bits
+from logscope.scan.compiled.chunks import NO_BITS, WORD_BYTES, Chunk, eight_at, first_bits
 from logscope.scan.compiled.program import TRACE_WIDTH, Program, Records, record
 from logscope.scan.compiled.values import NINE, SECOND, ZERO
 from logscope.scan.compiled.vectors import BLOCK_BYTES, bytes_alike, bytes_between
+from logscope.scan.packed import Bytes
 from logscope.schema.jit import inlined
 from logscope.schema.nulls import Ints
 
@@ -27,6 +28,7 @@ _MIXER: Final = np.uint64(0x9E3779B97F4A7C15)
 _READING: Final = record(
     *("length", "clocks", "time_at", "wrapper_time_at", "level", "logger", "thread", "stream", "rank"),
     *("body", "message", "end", "kind", "fields", "start", "reusable", "pinned_from", "pinned_to"),
+    "is_plain",  # its header has one time, and nothing else but a level and a logger
 )
 _CLOCK: Final = np.dtype([("start", np.int64), ("end", np.int64)])  # the end is -1 where there was no valid time
 # Its value is `constant`, plus the line's start in both halves if it is a span, plus `sign` times a number of `digits`
@@ -66,7 +68,7 @@ def new_memory(program: Program, widest: int) -> Memory:
 
 @inlined
 def _digit_bits(data: Chunk, at: int, end: int) -> np.uint64:
-    return bytes_between(data.bytes, at, ZERO, NINE) & first_bits(end - at)  # type: ignore[no-any-return]
+    return bytes_between(data, at, ZERO, NINE) & first_bits(end - at)  # type: ignore[no-any-return]
 
 
 @inlined
@@ -78,7 +80,7 @@ def _letters(word: np.uint64) -> np.uint64:
 @inlined
 def shape_of(data: Chunk, start: int, end: int) -> np.uint64:
     """A hash of a line's length, the places of its digits and some of its letters. 0 if it cannot be remembered."""
-    if not WORD_BYTES <= end - start <= _BLOCKS * BLOCK_BYTES or end + BLOCK_BYTES > len(data.bytes):
+    if not WORD_BYTES <= end - start <= _BLOCKS * BLOCK_BYTES or end + BLOCK_BYTES > len(data):
         return NO_BITS
     middle, last = eight_at(data, (start + end - WORD_BYTES) >> 1), eight_at(data, end - WORD_BYTES)
     shape = (_letters(middle) * _MIXER + _letters(last)) * _MIXER + np.uint64(end - start)
@@ -98,8 +100,8 @@ def _fits(memory: Memory, slot: int, data: Chunk, start: int, end: int) -> bool:
     if memory.readings[np.uint64(slot)].length != end - start:
         return False
     for at in range(start, end, BLOCK_BYTES):
-        free = memory.free[np.uint64(block)] & bytes_between(data.bytes, at, ZERO, NINE)
-        differing |= ~(bytes_alike(data.bytes, at, memory.texts, block * BLOCK_BYTES) | free) & first_bits(end - at)
+        free = memory.free[np.uint64(block)] & bytes_between(data, at, ZERO, NINE)
+        differing |= ~(bytes_alike(data, at, memory.texts, block * BLOCK_BYTES) | free) & first_bits(end - at)
         block += 1
     return not differing
 
@@ -130,7 +132,7 @@ def remember(memory: Memory, slot: int, shape: np.uint64, data: Chunk, start: in
     if not memory.shapes[slot]:
         return
     for offset in range(end - start):
-        memory.texts[np.uint64(slot * _BLOCKS * BLOCK_BYTES + offset)] = data.bytes[np.uint64(start + offset)]
+        memory.texts[np.uint64(slot * _BLOCKS * BLOCK_BYTES + offset)] = data[np.uint64(start + offset)]
     for offset in range(0, end - start, BLOCK_BYTES):
         pinned = first_bits(reading.pinned_to - offset) & ~first_bits(reading.pinned_from - offset)
         memory.free[slot * _BLOCKS + offset // BLOCK_BYTES] = _digit_bits(data, start + offset, end) & ~pinned

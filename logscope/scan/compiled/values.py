@@ -100,7 +100,9 @@ def _date(program: Program, first: int, last: int, data: Chunk, at: int, end: in
             valid = 1 <= month <= 12
         elif part == stamp.MONTH_NAME:
             month = 1
-            while month <= 12 and (at + 3 > end or (eight_at(data, at) ^ program.eights[3 * month - 3]) & _THREE_BYTES):
+            while month <= 12 and (
+                at + 3 > end or (eight_at(data, at) ^ eight_at(program.text, 3 * month - 3)) & _THREE_BYTES
+            ):
                 month += 1
             valid, at = month <= 12, at + 3
         elif part == stamp.DAY:
@@ -156,10 +158,15 @@ def _three_words(data: Chunk, start: int, end: int) -> tuple[np.uint64, np.uint6
 
 
 @inlined
+def is_same_second(data: Chunk, start: int, end: int, last: Any) -> bool:
+    return end - start == last.length and _three_words(data, start, end) == (last.head, last.middle, last.tail)
+
+
+@inlined
 def clock(program: Program, data: Chunk, start: int, end: int, last: Any) -> tuple[int, int, int]:
     """A time and its zone. Most lines have the second of the line before, which is not worked out again."""
     at, time = start + last.length, last.time
-    if not start < at <= end or _three_words(data, start, at) != (last.head, last.middle, last.tail):
+    if not start < at <= end or not is_same_second(data, start, at, last):
         at, time = _second(program, data, start, end)
         if at < 0:
             return -1, NULL, NULL

@@ -1,6 +1,6 @@
 """Tests of 64 bytes at once, each giving a bit for each byte. LLVM turns them into the processor's vector instructions.
 
-numba checks none of these reads, so each caller makes sure that 64 bytes are there.
+numba checks none of these reads, so each caller makes sure that the bytes are there.
 """
 
 from typing import Any, Final
@@ -14,9 +14,9 @@ _BYTES: Final = ir.VectorType(ir.IntType(8), BLOCK_BYTES)
 _BITS: Final = ir.IntType(BLOCK_BYTES)
 
 
-def _block(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
+def _load(context: Any, builder: Any, array_type: Any, array: Any, at: Any, wanted: Any = _BYTES) -> Any:
     first = builder.gep(context.make_array(array_type)(context, builder, array).data, [at])
-    return builder.load(builder.bitcast(first, _BYTES.as_pointer()), align=1)
+    return builder.load(builder.bitcast(first, wanted.as_pointer()), align=1)
 
 
 def _repeated(builder: Any, byte: Any) -> Any:
@@ -28,7 +28,7 @@ def _repeated(builder: Any, byte: Any) -> Any:
 @intrinsic  # type: ignore[untyped-decorator]
 def bytes_between(_: Any, array: Any, at: Any, least: Any, most: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        block, (low, high) = _block(context, builder, array, *arguments[:2]), arguments[2:]
+        block, (low, high) = _load(context, builder, array, *arguments[:2]), arguments[2:]
         above = builder.sub(block, _repeated(builder, low))
         return builder.bitcast(builder.icmp_unsigned("<=", above, _repeated(builder, builder.sub(high, low))), _BITS)
 
@@ -38,10 +38,20 @@ def bytes_between(_: Any, array: Any, at: Any, least: Any, most: Any) -> Any:
 @intrinsic  # type: ignore[untyped-decorator]
 def bytes_alike(_: Any, array: Any, at: Any, other: Any, other_at: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        blocks = _block(context, builder, array, *arguments[:2]), _block(context, builder, other, *arguments[2:])
+        blocks = _load(context, builder, array, *arguments[:2]), _load(context, builder, other, *arguments[2:])
         return builder.bitcast(builder.icmp_unsigned("==", *blocks), _BITS)
 
     return types.uint64(array, types.int64, other, types.int64), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def word_at(_: Any, array: Any, at: Any) -> Any:
+    """Eight bytes from any position, as one number."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _load(context, builder, array, *arguments, _BITS)
+
+    return types.uint64(array, types.int64), build
 
 
 @intrinsic  # type: ignore[untyped-decorator]
