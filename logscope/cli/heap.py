@@ -7,7 +7,6 @@ takes longer than the arithmetic on them. So all arrays come from one heap, whic
 import ctypes
 import mmap
 import os
-import platform
 import threading
 from collections.abc import Iterable
 from typing import Final
@@ -25,7 +24,7 @@ _LEAST_TOUCHED_BYTES, _MOST_TOUCHED_BYTES = 16 << 20, 640 << 20
 
 def prepare_heap(arguments: Iterable[str]) -> None:
     """Those of the command's arguments that are files say how much will be needed."""
-    if platform.libc_ver()[0] != "glibc" or _is_address_space_limited():
+    if not _has_glibc() or _is_address_space_limited():
         return
     libc = ctypes.CDLL(None)
     libc.malloc.restype, libc.malloc.argtypes = ctypes.c_void_p, [ctypes.c_size_t]
@@ -57,6 +56,13 @@ def _needed_bytes(path: str) -> int:
     except OSError:
         return 0
     return min(2 * size, _MOST_SCANNING_BYTES) + _BYTES_FOR_A_TASK * tasks
+
+
+def _has_glibc() -> bool:
+    try:
+        return bool(os.confstr("CS_GNU_LIBC_VERSION"))
+    except (AttributeError, OSError, ValueError):
+        return False
 
 
 def _is_address_space_limited() -> bool:

@@ -52,12 +52,16 @@ def to_frame(name: str, table: Table, strings: Strings, source_names: Sequence[s
 
 def frame_from_rows(name: str, rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
     """For small tables. A value that a row lacks is null."""
-    return pd.DataFrame(
-        {
-            column.name: pd.Series([row.get(column.name) for row in rows], dtype=_DTYPES[column.type])
-            for column in TABLES[name].columns
-        }
-    )
+    columns = {
+        column.name: _array([row.get(column.name) for row in rows], column.type) for column in TABLES[name].columns
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def _array(values: list[Any], column_type: ColumnType) -> Any:
+    # A Series takes several times as long to make, but only it keeps lists as items, and texts as objects.
+    make: Any = pd.Series if column_type in ("object", "value") else pd.array
+    return make(values, dtype=_DTYPES[column_type])
 
 
 def source_column(sources: Ints, names: Sequence[str]) -> Any:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from logscope.scan.grammar import Grammar
 from logscope.scan.lines import Lines
 from logscope.scan.matches import BODY, END, KIND, LOGGER, MESSAGE, VALUES, Matches
-from logscope.scan.regex_engine import match_pattern
+from logscope.scan.regex_rules import match_pattern
 from logscope.scan.strings import as_ints, as_mask, gather
 from logscope.schema.nulls import NULL, Ints, Mask
 

@@ -37,7 +37,7 @@ def repeated(value: int, count: int) -> Ints:
 
 def has_nulls(values: Ints | int) -> bool:
     """NULL is the least integer, so this needs no mask."""
-    return bool(np.min(values, initial=0) == NULL)
+    return bool(np.minimum.reduce(values, axis=None, initial=0) == NULL)
 
 
 def pick(values: Ints, rows: Ints) -> Ints:

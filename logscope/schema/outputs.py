@@ -2,7 +2,6 @@
 
 import os
 import re
-import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -42,7 +41,7 @@ def staged_files(output: Path) -> Iterator[Callable[[Path], BinaryIO]]:
             return path.open("ab")
         target = Path(os.path.realpath(path))
         target.parent.mkdir(parents=True, exist_ok=True)
-        scratch = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
+        scratch = target.with_name(f".{target.name[:40]}.{os.urandom(4).hex()}.tmp")
         targets[scratch] = target
         file = scratch.open("xb")
         with suppress(OSError):  # a report that was private stays so

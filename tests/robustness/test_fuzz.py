@@ -81,13 +81,18 @@ def edited(data, edits):
     return data
 
 
-@cache
-def built_in_engines():
-    return RegexEngine(GRAMMAR), NumbaEngine(GRAMMAR)
+def engines_for(grammar):
+    """The first remembers nothing, and so matches every line afresh."""
+    forgetful = RegexEngine(grammar)
+    forgetful._digits_matter = {b""}
+    return forgetful, RegexEngine(grammar), NumbaEngine(grammar)
+
+
+built_in_engines = cache(lambda: engines_for(GRAMMAR))
 
 
 def with_other_digits(data):
-    """The kernel remembers how it read a line, and reuses that for lines that differ only in their digits."""
+    """Both engines remember how they read a line, and reuse that for lines that differ only in their digits."""
     swaps = [(b"0123456789", b"1234567890"), (b"1", b"0"), (b"0", b"9"), (b"24", b"13"), (b"", b"")]
     return b"\n".join([data, *(data.translate(bytes.maketrans(*swap)) for swap in swaps)])
 
@@ -97,8 +102,9 @@ def assert_alike(engines, data):
         assert engine.breaks(data).tolist() == [at for at, byte in enumerate(data) if byte in b"\r\n"]
     data = with_other_digits(data)
     lines = split_lines(data)
-    expected, got = (engine.match(data, lines.starts, lines.ends) for engine in engines)
-    assert (got.lines.tolist(), got.values.tolist()) == (expected.lines.tolist(), expected.values.tolist())
+    expected, *others = (engine.match(data, lines.starts, lines.ends) for engine in engines)
+    for got in others:
+        assert (got.lines.tolist(), got.values.tolist()) == (expected.lines.tolist(), expected.values.tolist())
 
 
 @fuzzing(300)
@@ -128,7 +134,7 @@ def test_the_engines_read_any_template_alike(shared, endings, edits):
         lines += [sample.encode(), f"H{sample}{sample}".encode()]
     grammar = dataclasses.replace(GRAMMAR, kinds=tuple(kinds), events=tuple(events), patterns=(), heads=tuple(heads))
     data = b"\n".join(lines + [edited(line, edits) for line in lines])
-    assert_alike((RegexEngine(grammar), NumbaEngine(grammar)), data)
+    assert_alike(engines_for(grammar), data)
 
 
 EVENTS = [

@@ -134,7 +134,7 @@ def test_a_later_format_is_refused():
 
 
 def test_a_runaway_pattern_times_out(monkeypatch):
-    monkeypatch.setattr("logscope.scan.regex_engine.PATTERN_TIMEOUT_SECONDS", 0.05)
+    monkeypatch.setattr("logscope.scan.regex_rules.PATTERN_TIMEOUT_SECONDS", 0.05)
     parsers = parser_file("[[event]]\nkind = 'x'\npattern = '^(a|aa)+$'\ncontains = 'a'\nsample = 'aa'")
     with pytest.raises(LogscopeError, match="took over"):
         load_text("a" * 200 + "b\n", parsers=parsers)

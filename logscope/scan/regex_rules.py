@@ -1,0 +1,181 @@
+"""Turns one template, or one pattern, into a regular expression and the reading of its fields."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial
+
+import regex
+
+from logscope.scan import fields
+from logscope.scan.grammar import Grammar, HeadRule, PatternRule
+from logscope.scan.matches import span
+from logscope.scan.prefixes import possible_starts
+from logscope.scan.template import Field, OptionalPart, Part, Template
+from logscope.scan.timestamps import TimeReader
+from logscope.schema.errors import LogscopeError
+from logscope.schema.nulls import NULL
+
+Spans = Sequence[tuple[int, int]]
+
+PATTERN_TIMEOUT_SECONDS = 1.0
+_DIGITS = rb"\d{1,%d}+(?!\d)" % fields.MAX_DIGITS
+_AMOUNT = regex.compile(rb"(\d+)(?:[.,](\d+))? ?(\w+)")
+
+
+def match_pattern(grammar: Grammar, rule: PatternRule, data: bytes, at: int, end: int) -> list[int] | None:
+    """The slots of a pattern's kind, if the pattern is found in `data[at:end]`."""
+    name = grammar.kinds[rule.kind].name
+    try:
+        match = rule.compiled.search(data[at:end], timeout=PATTERN_TIMEOUT_SECONDS)
+    except regex.error as error:
+        raise LogscopeError(f"The pattern of {name!r} is not a valid regular expression: {error}.") from error
+    except TimeoutError as error:
+        raise LogscopeError(f"The pattern of {name!r} took over {PATTERN_TIMEOUT_SECONDS:g} s on one line.") from error
+    if match is None:
+        return None
+    slots = dict.fromkeys(grammar.kinds[rule.kind].fields, NULL)
+    for field, field_type in rule.types.items():
+        text = match[field]
+        if text is not None and (field_type == "text" or _value_pattern(field_type).fullmatch(text)):
+            convert = _converter(field_type)
+            slots[field] = convert(text) if convert else span(at + match.start(field), at + match.end(field))
+    return list(slots.values())
+
+
+class Rule:
+    """One template. Its expression is compiled on first use, as most are never needed."""
+
+    def __init__(
+        self,
+        template: Template,
+        slots: dict[str, int],
+        times: TimeReader,
+        kind: int = NULL,
+        head: HeadRule | None = None,
+    ) -> None:
+        self.kind, self.head, self.slots, self.prefixes = kind, head, slots, template.prefixes()
+        if b"" in self.prefixes:
+            self.prefixes = tuple(possible_starts(template.parts, times.date_formats))
+        self._template, self._times = template, times
+        self._captures = [(slots[str(field.name)], _converter(field.type)) for field in template.fields()]
+        self._time_slot = next((slots[str(field.name)] for field in template.fields() if field.type == "time"), None)
+        # Compiling takes milliseconds, so it waits for a line that has the template's literals.
+        self._required = [part for part in template.parts if isinstance(part, bytes)]
+        self._required += [b":" for part in template.parts if isinstance(part, Field) and part.type == "time"]
+        self._required.sort(key=len, reverse=True)
+        self._choices = [part.choices for part in template.parts if isinstance(part, Field) and part.choices]
+        self._pattern: regex.Pattern[bytes] | None = None
+
+    def may_be_in(self, data: bytes, at: int, end: int) -> bool:
+        for literal in self._required:
+            if data.find(literal, at, end) < 0:
+                return False
+        return all(any(data.find(word, at, end) >= 0 for word in words) for words in self._choices)
+
+    def match(self, data: bytes, at: int, end: int) -> "regex.Match[bytes] | None":
+        if self._pattern is None:
+            if not self.may_be_in(data, at, end):
+                return None
+            self._pattern = _compile(self._template, self._times, whole_line=self.kind != NULL)
+        return self._pattern.match(data, at, end, False)  # too brief to be worth letting go of the GIL
+
+    def numbered_texts(self) -> list[bytes]:
+        """Its literals and choices that have digits, and for a time, what every time has."""
+        parts = [inner for part in self._template.parts for inner in getattr(part, "parts", [part])]
+        texts = [text for part in parts for text in ([part] if isinstance(part, bytes) else part.choices)]
+        has_time = any(isinstance(part, Field) and part.type == "time" for part in parts)
+        return [text for text in texts if text.translate(None, b"0123456789") != text] + [b"00:00:00"] * has_time
+
+    def capture(self, data: bytes, origin: int, spans: Spans, slots: list[int]) -> None:
+        """The spans count from `origin`. One that starts before it belongs to an optional part that is not there."""
+        for (slot, convert), (start, end) in zip(self._captures, spans):  # noqa: B905  (a third slower if strict)
+            if start < 0:
+                continue
+            if convert:
+                slots[slot] = convert(data[origin + start : origin + end])
+            elif slot == self._time_slot:
+                slots[slot], slots[slot + 1] = _read_time(self._times, data[origin + start : origin + end])
+            else:
+                slots[slot] = origin + start << 32 | origin + end
+
+
+@lru_cache(maxsize=256)
+def _read_time(times: TimeReader, text: bytes) -> tuple[int, int]:
+    time, zone = times.read(text)
+    return time, NULL if zone is None else zone
+
+
+@cache
+def _converter(field_type: str) -> Callable[[bytes], int] | None:
+    if field_type in fields.UNITS:
+        return lru_cache(maxsize=4096)(partial(_read_amount, fields.UNITS[field_type]))
+    if field_type in fields.CODED_WORDS:
+        return fields.CODED_WORDS[field_type].__getitem__
+    return int if field_type == "int" else None
+
+
+def _read_amount(units: dict[bytes, int], text: bytes) -> int:
+    match = _AMOUNT.match(text)
+    assert match is not None
+    millionths = (match[2] or b"")[: fields.FRACTION_DIGITS].ljust(fields.FRACTION_DIGITS, b"0")
+    value = fields.amount(int(match[1]), int(millionths), units[match[3]])
+    return NULL if value is None else value
+
+
+@cache
+def _value_pattern(field_type: str) -> "regex.Pattern[bytes]":
+    return regex.compile(_field_pattern(Field(None, field_type)))
+
+
+@cache
+def _compile(template: Template, times: TimeReader, *, whole_line: bool) -> "regex.Pattern[bytes]":
+    """Every part is possessive. A text field and the parts up to the next one form one atomic group."""
+    lazy_run = rb".*?" if whole_line else rb".{0,%d}?" % fields.MAX_HEADER_TEXT
+    special = {
+        "text": lazy_run,
+        "phrase": b"(?=[A-Za-z])[^:]" + lazy_run[1:],
+        "time": times.pattern,
+        "gap": rb"(?> |\Z)",
+    }
+
+    def pattern_of(part: Part) -> bytes:
+        if isinstance(part, bytes):
+            return regex.escape(part)
+        if isinstance(part, OptionalPart):
+            return b"(?:%b)?+" % b"".join(map(pattern_of, part.parts))
+        body = special.get(part.type) or _field_pattern(part)
+        group = b"(%b)" % body if part.name else body
+        return b")(?>" + group if part.type in fields.LAZY_TYPES else group
+
+    body = b"".join(map(pattern_of, template.parts))
+    return regex.compile(b"(?s)(?>%b%b)" % (body, rb"\Z" if whole_line else b""))
+
+
+def _one_of(words: dict[bytes, int] | tuple[bytes, ...]) -> bytes:
+    return b"(?>%b)" % b"|".join(regex.escape(word) for word in fields.longest_first(words))
+
+
+@cache
+def _byte_class(allowed: bytes) -> bytes:
+    firsts = [byte for byte in sorted(allowed) if byte == 0 or byte - 1 not in allowed]
+    lasts = [byte for byte in sorted(allowed) if byte == 255 or byte + 1 not in allowed]
+    return b"[%b]" % b"".join(
+        b"%b-%b" % (_escaped(first), _escaped(last)) for first, last in zip(firsts, lasts, strict=True)
+    )
+
+
+def _escaped(byte: int) -> bytes:
+    return regex.escape(bytes([byte]))
+
+
+def _field_pattern(field: Field) -> bytes:
+    if field.type in fields.RUNS:
+        return b"%b{1,%d}+" % (_byte_class(fields.RUNS[field.type]), fields.MAX_RUN)
+    if field.type in fields.UNITS:
+        return rb"%b(?:[.,]%b)?+ ?+%b(?![A-Za-z])" % (_DIGITS, _DIGITS, _one_of(fields.UNITS[field.type]))
+    if field.type == "float":
+        digits = rb"\d{1,%d}+" % fields.MAX_RUN
+        number = rb"%b(?:[.,]%b)?+(?:[eE][+-]?+%b)?+" % (digits, digits, digits)
+        return rb"[+-]?+(?>%b|%b)" % (number, _one_of(fields.FLOAT_WORDS))
+    if field.type == "int":
+        return rb"-?+" + _DIGITS
+    return rb".*+" if field.type == "rest" else _one_of(fields.CODED_WORDS.get(field.type) or field.choices)
