@@ -25,7 +25,7 @@ _NOTE_FIELDS: Final[dict[str, ColumnType]] = {
     "logger": "text",
     "rank": "int",
     "message": "text",
-    "trace": "text",
+    "trace": "category",  # long, and often repeated
     "line_offsets": "text",
 }
 
@@ -71,7 +71,10 @@ class AppView:
         """The rows of a table that failed, as named tuples."""
         frame = self.table(name)
         wanted = frame["status"] == "failed"
-        return frame[wanted].itertuples() if wanted.any() else iter(())
+        if not wanted.any():
+            return iter(())
+        # As objects first, since pandas is slow to step through a nullable column.
+        return frame[wanted].astype(object).itertuples()
 
     @cached_property
     def info(self) -> Any:

@@ -8,9 +8,12 @@ and pass the empty piece on.
 from collections.abc import Iterator
 from itertools import chain
 
+import numpy as np
+
 Pieces = Iterator[bytes]
 
 HEAD_BYTES = 64 << 10  # what a file is recognised by
+_FIRST_BLOCK_BYTES, _LAST_BLOCK_BYTES = 16 << 10, 1 << 20
 
 
 def peek(pieces: Pieces, size: int) -> tuple[bytes, Pieces]:
@@ -39,8 +42,20 @@ def find(data: bytes, needle: bytes, start: int = 0) -> int:
         position += 1
         misses += 1
         if misses > 16 + (position - start) // 256:
-            return data.find(needle, position)
+            return _find_by_blocks(data, needle, position)
     return position
+
+
+def _find_by_blocks(data: bytes, needle: bytes, position: int) -> int:
+    """`bytes.find` is slow for a short needle, so numpy first rules out the blocks that lack its first two bytes."""
+    size = _FIRST_BLOCK_BYTES
+    while position < len(data):
+        block = np.frombuffer(data, dtype=np.uint8)[position : position + size + 1]
+        may_hold = size == _FIRST_BLOCK_BYTES or ((block[:-1] == needle[0]) & (block[1:] == needle[1])).any()
+        if may_hold and (found := data.find(needle, position, position + size + len(needle))) >= 0:
+            return found
+        position, size = position + size, min(2 * size, _LAST_BLOCK_BYTES)
+    return -1
 
 
 class Cursor:

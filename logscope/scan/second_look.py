@@ -13,6 +13,7 @@ from logscope.scan.regex_rules import match_pattern
 from logscope.scan.strings import as_ints, as_mask, gather
 from logscope.schema.nulls import NULL, Ints, Mask
 
+_FRAME: Final = b"\tat "
 SUSPICIOUS: Final = r"Error|Exception|ERROR|Traceback|Killed|Segmentation fault|Aborted|FAILED|[Ff]atal"
 # A record that starts after a progress bar, a shell prompt or a line that was cut off.
 _MID_LINE_START = (
@@ -33,6 +34,8 @@ def notable_lines(data: bytes, grammar: Grammar, matches: Matches) -> Mask:
     lines, kinds = matches.lines, matches.lines[:, KIND]
     notable = kinds == NULL
     rows = np.flatnonzero(notable)
+    notable[rows] = is_other = ~_is_java_frame(data, lines[:, MESSAGE][rows])
+    rows = rows[is_other]
     starts = np.where(_ends_in_logger(lines, rows), lines[rows, LOGGER] >> 32, lines[rows, MESSAGE])
     if len(rows):
         anything = f"{_MID_LINE_START}|{SUSPICIOUS}|{_literals(grammar)}|{_FALSE_LOGGER}"
@@ -47,8 +50,17 @@ def _literals(grammar: Grammar) -> str:
     return "|".join("".join(f"\\x{byte:02x}" for byte in rule.contains.encode()) for rule in grammar.patterns)
 
 
+def _is_java_frame(data: bytes, starts: Ints) -> Mask:
+    """These are most of a log that is full of stack traces."""
+    data = data.ljust(len(_FRAME))
+    words = np.ndarray(len(data) - len(_FRAME) + 1, "<u4", data, strides=(1,))
+    return np.asarray(
+        (starts < len(words)) & (words[np.minimum(starts, len(words) - 1)] == int.from_bytes(_FRAME, "little"))
+    )
+
+
 def _ends_in_logger(lines: Ints, rows: Ints) -> Mask:
-    loggers = lines[rows, LOGGER]
+    loggers = lines[:, LOGGER][rows]
     return np.asarray((loggers != NULL) & ((loggers & 0xFFFFFFFF) + len(": ") == lines[rows, MESSAGE]))
 
 

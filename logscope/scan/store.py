@@ -81,10 +81,10 @@ class EventStore:
         if len(columns["position"]):
             data = bytearray()
             pieces = np.array([self._piece(one, BOUNDS.get(name, 0), data) for name, one in columns.items()], np.int64)
-            self._kinds[kind].add({name: row for row, name in enumerate(columns)}, pieces, self._kept(data))
+            self._kinds[kind].add({name: row for row, name in enumerate(columns)}, pieces, self._in_slab(data))
 
-    def _kept(self, data: bytearray | Bytes) -> Bytes:
-        """A copy, in one of a few large blocks. Many small ones would break up the heap that the chunks pass through."""
+    def _in_slab(self, data: bytearray | Bytes) -> Bytes:
+        """A copy, in one of a few large blocks. Many small ones would break up the heap that chunks pass through."""
         if len(data) > len(self._room):
             self._slab_bytes = min(2 * self._slab_bytes + _LEAST_SLAB_BYTES, _MOST_SLAB_BYTES)
             self._room = np.empty(max(len(data), self._slab_bytes), dtype=np.uint8)
@@ -110,7 +110,7 @@ class EventStore:
             pieces[:, packed.IS_TEXT] & (pieces[:, packed.BASE] != NULL)
         )
         for kind, names, first, data in chunk.kinds:
-            self._kinds[kind].add(names, pieces[first : first + len(names)], self._kept(data))
+            self._kinds[kind].add(names, pieces[first : first + len(names)], self._in_slab(data))
 
     def finish(self, *, redacted: bool) -> None:
         with closing(Sideline(worthwhile=sum(map(self.count, self._kinds)) >= jit.COMPILE_FROM_ROWS)) as sideline:

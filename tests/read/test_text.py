@@ -5,6 +5,7 @@ import pytest
 
 from logscope.read import limits
 from logscope.read.notes import Notes, Unusable
+from logscope.read.pieces import find
 from logscope.read.text import decode
 
 from support.containers import (
@@ -172,3 +173,10 @@ def test_mangled_text_gives_the_same_bytes_however_it_is_cut(log_text, form):
             position = chance.randrange(len(data))
             data[position : position + chance.randrange(3)] = chance.choice(insertions)
         assert result(bytes(data), 7) == result(bytes(data), 10_000)
+
+
+@pytest.mark.parametrize("before", [0, 40, 16_400, 16_401, 16_402, 49_169, 3_000_000])
+def test_a_needle_is_found_among_many_of_its_first_byte(before):
+    data = b"{" * before + b'"' + b"{" * 100 + b'"'
+    assert find(data, b'{"') == data.find(b'{"')
+    assert find(data[:before], b'{"') == -1

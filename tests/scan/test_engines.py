@@ -1,6 +1,7 @@
 """The two engines must agree on everything, and no result may depend on how the input is cut into chunks."""
 
 import random
+import re
 import subprocess
 import sys
 
@@ -18,7 +19,7 @@ from logscope.scan.scanner import Engines, Scanner
 from logscope.scan.sources import SourceTracker
 
 from support.lines import recorded
-from support.runs import FIXTURES, fixture_files, generated
+from support.runs import FIXTURES, fixture_files, generated, load_text
 from support.shapes import WRAPPERS, assert_same_tables
 
 GRAMMAR = load_grammar()
@@ -143,6 +144,23 @@ def test_the_compiled_path_gives_the_same_tables(name, monkeypatch):
     assert_same_tables(run, expected, ignore=())
     assert_same_tables(run, expected, tables=("apps", "findings", "errors", "sources"), ignore=("form",))
     pd.testing.assert_frame_equal(run.events, expected.events)
+
+
+@pytest.mark.parametrize("shape", ["sections", "no-dates", "dates-later"])
+def test_chunks_that_were_packed_too_early_are_packed_again(shape, monkeypatch):
+    text = recorded("spark-2.4.8-python-exception")
+    undated = re.sub(r"(?m)^\d\d/\d\d/\d\d ", "", text)
+    text = {
+        "sections": f"==> a.log <==\n{text}==> b.log <==\n{text}",
+        "no-dates": undated,
+        "dates-later": text + undated + text,
+    }[shape]
+    expected = load_text(text, engine="regex")
+    monkeypatch.setattr("logscope.run.Inputs", lambda paths, **options: Inputs(paths, chunk_bytes=3000, **options))
+    monkeypatch.setattr("logscope.scan.scanner.HEAD_BYTES", 3000)
+    monkeypatch.setattr("logscope.scan.scanner._UNCOPIED_BYTES", 2000)
+    monkeypatch.setattr("logscope.scan.reader._LARGE_BATCH", 1)
+    assert_same_tables(load_text(text, engine="numba"), expected, ignore=("source",))
 
 
 def test_a_large_log_takes_the_numba_path_and_loses_nothing(tmp_path, monkeypatch):

@@ -13,6 +13,8 @@ LEAKS = [
     'export AWS_SECRET_ACCESS_KEY="a hunter2XyZ"',
     "DB_PASSWORD=two words; hunter2XyZ",
     "PGPASSWORD=hunter2XyZ psql",
+    "db.ssl.key=hunter2XyZ",
+    "https://store/a?x_sig=hunter2XyZ",
     "Map(url -> jdbc:x, password -> hunter2XyZ, user -> etl)",
     "(spark.hadoop.fs.s3a.access.key,hunter2XyZ)",
     '.option("password", "hunter2XyZ")',

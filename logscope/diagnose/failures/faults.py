@@ -1,7 +1,7 @@
 """Reads one record's text as a fault: its deepest error, and the signature that says what that means."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Final, Literal
 
 from logscope.diagnose.failures.signatures import SIGNATURES, UNEXPLAINED_LOSS, UNKNOWN_ERROR, Signature, by_kind
@@ -34,11 +34,11 @@ class Fault:
     entry: str = ""
     in_task: bool = False
 
-    @property
+    @cached_property
     def text(self) -> str:
         return ": ".join(part for part in (self.type, self.message) if part)
 
-    @property
+    @cached_property
     def identity(self) -> tuple[str | None, str]:
         """The same for repeats that differ only in ids and values."""
         return self.type, _VARYING.sub("#", self.message[:200])

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any, Final, Literal
 
 import numpy as np
@@ -58,7 +59,7 @@ class Incident:
 
 
 def known(value: Any) -> Any:
-    return None if pd.isna(value) else value
+    return None if value is pd.NA or value != value else value
 
 
 def find_incidents(app: AppView) -> list[Incident]:
@@ -72,24 +73,27 @@ class _Notes:
     def __init__(self, app: AppView) -> None:
         self.frame = app.notes
         self.fatal_orders = set(app.fatal_exceptions.tolist())
-        self._by_place: dict[Place, int] | None = None
 
-    def at(self, place: Place) -> Any:
-        if self._by_place is None:
-            told = self.frame["about"].isin(_ACCOUNTED_FOR).to_numpy().nonzero()[0]
-            places = zip(self.frame["source"].iloc[told].tolist(), self.frame["line"].iloc[told].tolist(), strict=True)
-            self._by_place = {Place(*place): row for place, row in zip(places, told.tolist(), strict=True)}
-            self._columns = {name: self.frame[name].array for name in ("trace", "line_offsets")}
-        row = self._by_place.get(place)
-        return None if row is None else {name: known(column[row]) for name, column in self._columns.items()}
+    @cached_property
+    def _by_place(self) -> dict[Place, tuple[Any, Any]]:
+        told = self.frame[self.frame["about"].isin(_ACCOUNTED_FOR)]
+        notes = zip(*(map(known, told[name].to_numpy(dtype=object)) for name in ("trace", "line_offsets")), strict=True)
+        return dict(zip(_places(told), notes, strict=True))
 
     def read(self, place: Place, first_line: object, origin: Origin) -> tuple[Fault, Place]:
         """The fault in the record at a place, whose first line's reason a table already has."""
-        note = self.at(place) or {"trace": None, "line_offsets": None}
-        fault = read_fault("\n".join([known(first_line) or "", *filter(None, [note["trace"]])]), origin)
-        return fault, Place(
-            place.source, place.line + line_offsets(note["line_offsets"], fault.offset + 1)[fault.offset]
-        )
+        trace, offsets = self._by_place.get(place, (None, None))
+        fault = _fault_of(known(first_line) or "", trace, origin)
+        return fault, Place(place.source, place.line + line_offsets(offsets, fault.offset + 1)[fault.offset])
+
+
+@lru_cache(maxsize=4096)
+def _fault_of(first_line: str, trace: str | None, origin: Origin) -> Fault:
+    return read_fault(f"{first_line}\n{trace}" if trace else first_line, origin)
+
+
+def _places(frame: pd.DataFrame) -> Iterator[Place]:
+    return map(Place, frame["source"].to_numpy(dtype=object), frame["line"].to_numpy(dtype=np.int64).tolist())
 
 
 def _task_failures(app: AppView, notes: _Notes) -> Iterator[Incident]:
@@ -97,8 +101,8 @@ def _task_failures(app: AppView, notes: _Notes) -> Iterator[Incident]:
         return
     stages = app.table("stages")
     job_ids = dict(zip(stages["stage_id"].tolist(), stages["job_id"].tolist(), strict=True))
-    own_lines = app.events("executor_task_failed")
-    in_executor = dict(zip(own_lines["task_id"].tolist(), map(place_of, own_lines.itertuples()), strict=True))
+    own_lines = app.events("executor_task_failed", "task_id")
+    in_executor = dict(zip(own_lines["task_id"].tolist(), _places(own_lines), strict=True))
     alike: dict[tuple[Any, str], Fault] = {}
     for number, task in enumerate(app.failed("tasks")):
         error, place = known(task.error) or "", place_of(task)

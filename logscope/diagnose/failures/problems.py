@@ -62,7 +62,9 @@ def find_problems(incidents: list[Incident]) -> list[Problem]:
         if incident.role == "task" and signature.kind == "executor-lost" and incident.executor_id in losses:
             signature = losses[incident.executor_id].fault.signature
         key = (signature, incident.fault.identity if signature.kind in _BY_MESSAGE else None)
-        problems.setdefault(key, Problem(signature)).incidents.append(incident)
+        if key not in problems:
+            problems[key] = Problem(signature)
+        problems[key].incidents.append(incident)
     found = list(problems.values())
     links = _Links(found)
     for problem in found:

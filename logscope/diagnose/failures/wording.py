@@ -21,7 +21,7 @@ _DETAIL_QUOTE: Final = 500
 
 def listed(noun: str, names: list[Any]) -> str:
     """ "executor 2", "executors 2 and 3", or "14 executors"."""
-    names = sorted({str(name) for name in names}, key=lambda name: (len(name), name))
+    names = sorted(set(map(str, set(names))), key=lambda name: (len(name), name))
     if len(names) > _NAMED:
         return count_of(len(names), noun)
     return f"{noun} {names[0]}" if len(names) == 1 else f"{noun}s {', '.join(names[:-1])} and {names[-1]}"

@@ -49,7 +49,7 @@ def word_at(_: Any, array: Any, at: Any) -> Any:
     """Eight bytes from any position, as one number."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _load(context, builder, array, *arguments, _BITS)
+        return _load(context, builder, array, arguments[0], arguments[1], _BITS)
 
     return types.uint64(array, types.int64), build
 
