@@ -21,7 +21,7 @@ def _tune_process() -> None:
 
 
 def _leave(codes: list[int]) -> None:
-    """Runs after every other exit handler, and spares Python taking apart all its modules and tables."""
+    """Runs after the exit handlers of all that was imported, and spares Python taking apart its modules."""
     if codes:
         for stream in (sys.stdout, sys.stderr):
             with suppress(OSError, ValueError):

@@ -18,6 +18,7 @@ class Analysed:
     def __init__(self, reduction: Reduction, settings: Settings) -> None:
         self._reduction, self._spark = reduction, reduction.spark
         self._diagnosis = Diagnosis(reduction, settings)
+        reduction.wait()
         self.redacted = reduction.spark.reading.redacted
 
     @property

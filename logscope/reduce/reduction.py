@@ -28,6 +28,10 @@ class Reduction:
             if apps["status"][app] == INCOMPLETE:
                 apps["status"][app], apps["end"][app] = SUCCEEDED, apps["last_time"][app]
 
+    def wait(self) -> None:
+        """Some tables are finished on another thread while the first rules run. The timing ones come last."""
+        self._timing.result()
+
     def frame(self, name: str) -> pd.DataFrame:
         if name in ("breakdown", "what_if"):
             return self._timing.result()[name]

@@ -31,6 +31,7 @@ from logscope.schema.machine import Sideline
 
 # Once one of these is a frame, its columns of codes are let go.
 _LARGE_TABLES: Final = ("tasks", "blocks", "memory")
+_MAKING_A_FRAME: Final = threading.Lock()
 
 
 class SparkTables:
@@ -75,11 +76,10 @@ class SparkTables:
             "cores": cores.result(),
         }
         events.forget("executor_task_started", "executor_task_finished")
-        self._making_frame = threading.Lock()
         self._frames = {"sources": sources_frame(events, reading)}
 
     def frame(self, name: str) -> pd.DataFrame:
-        with self._making_frame:
+        with _MAKING_A_FRAME:
             if name not in self._frames:
                 tables = self.tables if name in self.tables else self._storage.result()
                 self._frames[name] = self.to_frame(name, tables[name])

@@ -27,7 +27,7 @@ class DateFiller:
         if not len(known := times[rows]):
             return times
         if known.min() < 0:
-            times = times.copy()
+            times, known = times.copy(), known.copy()
             if self._previous == NULL and (known >= 0).any():
                 # The log begins without a date, as when it is cut inside a timestamp, so the first date to come serves.
                 self._previous = int(known[known >= 0][0]) - DAY_MS + 2 * _BACKWARD_MS

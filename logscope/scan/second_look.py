@@ -34,7 +34,7 @@ def notable_lines(data: bytes, grammar: Grammar, matches: Matches) -> Mask:
     lines, kinds = matches.lines, matches.lines[:, KIND]
     notable = kinds == NULL
     rows = np.flatnonzero(notable)
-    notable[rows] = is_other = ~_is_java_frame(data, lines[:, MESSAGE][rows])
+    notable[rows] = is_other = ~_is_java_frame(data, lines[:, MESSAGE][rows], lines[:, END][rows])
     rows = rows[is_other]
     starts = np.where(_ends_in_logger(lines, rows), lines[rows, LOGGER] >> 32, lines[rows, MESSAGE])
     if len(rows):
@@ -50,13 +50,15 @@ def _literals(grammar: Grammar) -> str:
     return "|".join("".join(f"\\x{byte:02x}" for byte in rule.contains.encode()) for rule in grammar.patterns)
 
 
-def _is_java_frame(data: bytes, starts: Ints) -> Mask:
-    """These are most of a log that is full of stack traces."""
+def _is_java_frame(data: bytes, starts: Ints, ends: Ints) -> Mask:
+    """These are most of a log that is full of stack traces. Some layouts add the jar, in brackets."""
     data = data.ljust(len(_FRAME))
-    words = np.ndarray(len(data) - len(_FRAME) + 1, "<u4", data, strides=(1,))
-    return np.asarray(
-        (starts < len(words)) & (words[np.minimum(starts, len(words) - 1)] == int.from_bytes(_FRAME, "little"))
+    words, view = np.ndarray(len(data) - len(_FRAME) + 1, "<u4", data, strides=(1,)), np.frombuffer(data, np.uint8)
+    opens = (starts + len(_FRAME) < ends) & (
+        words[np.minimum(starts, len(words) - 1)] == int.from_bytes(_FRAME, "little")
     )
+    last = view[ends - 1]
+    return np.asarray(opens & ((last == ord(")")) | (last == ord("]"))))
 
 
 def _ends_in_logger(lines: Ints, rows: Ints) -> Mask:

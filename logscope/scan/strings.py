@@ -16,6 +16,7 @@ Arrow = Any  # pyarrow has no type annotations
 
 
 _MOST_DIGITS: Final = 9
+_ADDING: Final = threading.Lock()
 
 
 def gather(data: bytes | NDArray[np.uint8], starts: Ints, ends: Ints) -> Arrow:
@@ -117,7 +118,6 @@ class Strings:
     def __init__(self, texts: Arrow) -> None:
         self._texts = texts
         self._codes: dict[str, int] = {}
-        self._adding = threading.Lock()
 
     def __len__(self) -> int:
         return len(self._texts)
@@ -141,7 +141,7 @@ class Strings:
         return int(self.codes([text])[0]) if text not in self._codes else self._codes[text]
 
     def codes(self, texts: list[str | None]) -> Ints:
-        with self._adding:
+        with _ADDING:
             return self._codes_of(texts)
 
     def _codes_of(self, texts: list[str | None]) -> Ints:
@@ -162,7 +162,7 @@ class Strings:
         """Adds each text followed by some literals and numbers. Gives NULL where any of them is NULL."""
         pieces = [part if isinstance(part, str) else pa.array(part, mask=part == NULL) for part in (*parts, "")]
         joined = pc.binary_join_element_wise(self.take(codes), *(pc.cast(piece, pa.large_string()) for piece in pieces))
-        with self._adding:
+        with _ADDING:
             return np.where(as_mask(joined.is_valid()), self._append(joined.fill_null("")), NULL)
 
     def _append(self, texts: Arrow) -> Ints:

@@ -1,10 +1,11 @@
 """What the process may use of the machine."""
 
+import copy
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -35,6 +36,20 @@ def mapped_ahead(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+class Job(Generic[Result]):
+    """Unlike a future, it can be copied, as a `Run` that holds one can."""
+
+    def __init__(self, result: Callable[[], Result]) -> None:
+        self._result = result
+
+    def result(self) -> Result:
+        return self._result()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Job[Result]":
+        done = copy.deepcopy(self.result(), memo)
+        return Job(lambda: done)
+
+
 class Sideline:
     """Runs jobs one after the other beside the caller, or at once if they are too small to be worth a thread.
 
@@ -48,12 +63,11 @@ class Sideline:
     def has_thread(self) -> bool:
         return self._thread is not None
 
-    def start(self, job: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    def start(self, job: Callable[..., Result], *arguments: Any) -> Job[Result]:
         if self._thread:
-            return self._thread.submit(job, *arguments)
-        done: Future[Result] = Future()
-        done.set_result(job(*arguments))
-        return done
+            return Job(self._thread.submit(job, *arguments).result)
+        done = job(*arguments)
+        return Job(lambda: done)
 
     def close(self) -> None:
         """The jobs that were started still finish. Later ones run at once."""

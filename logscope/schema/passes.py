@@ -90,9 +90,9 @@ def find(keys: Ints, wanted: Ints, out: Ints) -> None:
     place = 0
     for at in range(len(out)):
         key = wanted[at]
-        guess = place + key - keys[np.uint64(place)]
-        if np.uint64(guess) < np.uint64(len(keys)) and keys[np.uint64(guess)] == key:
-            out[at] = place = guess
+        guess = np.uint64(place) + np.uint64(key) - np.uint64(keys[np.uint64(place)])  # may wrap, so it has no sign
+        if guess < np.uint64(len(keys)) and keys[guess] == key:
+            out[at] = place = np.int64(guess)  # type: ignore[assignment]
         elif key == NULL:
             out[at] = -1
         else:

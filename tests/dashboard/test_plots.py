@@ -76,13 +76,14 @@ def test_memory_is_called_storage_and_not_heap():
     assert "not heap" in title
 
 
-def test_a_long_memory_curve_keeps_its_spike_and_does_not_hold_it():
+@pytest.mark.parametrize("spike", [0, 1999])
+def test_a_long_memory_curve_keeps_its_spike_and_does_not_hold_it(spike):
     def block(second, number, size):
         sizes = f"(size: {size}.0 KiB, free: 1.0 GiB)"
         added = line(second, f"Added rdd_1_{number} in memory on node0:1 {sizes}")
         return added + line(second, f"Removed rdd_1_{number} on node0:1 in memory {sizes}")
 
-    busy = "".join(block(second, second, 900 if second == 1999 else 100) for second in range(2000))
+    busy = "".join(block(second, second, 900 if second == spike else 100) for second in range(2000))
     log = spark_log([[1]]).removesuffix(line(1, "Successfully stopped SparkContext", logger="SparkContext"))
     low, high = load_text(log + busy + block(8000, 8000, 100)).plot.memory().data
     assert set(low.y[1:]) == {0}

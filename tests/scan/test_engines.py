@@ -1,5 +1,6 @@
 """The two engines must agree on everything, and no result may depend on how the input is cut into chunks."""
 
+import copy
 import random
 import re
 import subprocess
@@ -184,3 +185,9 @@ def test_a_flood_of_short_lines_is_scanned_in_small_pieces_and_keeps_its_numbers
     pieces = [(len(records.numbers), records.line[-1]) for records in scanner.scan(iter([data]))]
     assert max(lines for lines, _ in pieces) < 600_000
     assert pieces[-1][1] == data.count(b"\n")
+
+
+def test_a_run_that_was_reduced_on_two_threads_can_be_copied(monkeypatch):
+    monkeypatch.setattr("logscope.schema.jit.COMPILE_FROM_ROWS", 0)
+    run = logscope.load(fixture_files("spark-2.4.8-cache-eviction"))
+    assert_same_tables(copy.deepcopy(run), run, ignore=())

@@ -59,3 +59,14 @@ def test_a_job_from_spark_1_1_has_only_its_stages_ids(engine):
     end = '{"Event":"SparkListenerJobEnd","Job ID":0,"Job Result":{"Result":"JobSucceeded"}}\n'
     run = load_text(start + end + " " * 200, engine=engine)
     assert (run.jobs["final_stage_id"].tolist(), run.stages["stage_id"].tolist()) == ([5], [3, 4, 5])
+
+
+@pytest.mark.parametrize("engine", ["regex", "numba"])
+@pytest.mark.parametrize("reason", [b"null", b'{"Reason":"Success","Message":5}'])
+def test_a_garbled_reason_fails_no_task_and_is_reported(engine, reason):
+    lines = event_log_lines("spark-3.5.10-healthy-etl")
+    at = next(at for at, line in enumerate(lines) if b"SparkListenerTaskEnd" in line)
+    lines[at] = lines[at].replace(b'{"Reason":"Success"}', reason)
+    run = load_text(b"\n".join(lines), engine=engine)
+    assert set(run.tasks["status"]) == {"succeeded", "running"}
+    assert f"1 of its lines are not valid events, the first being line {at + 1}" in run.warnings[0]

@@ -131,3 +131,8 @@ def test_hard_wrapped_lines_get_a_warning():
         for at in range(0, len(line), 80)
     )
     assert "hard-wrapped at 80" in load_text(wrapped).warnings[0]
+
+
+def test_an_indented_metric_is_no_stack_frame():
+    run = load_text("Training\n\tat step 5 loss: 0.41\n\tat step 6 loss: 0.31\n")
+    assert run.metrics["value"].tolist() == [0.41, 0.31]

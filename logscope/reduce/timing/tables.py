@@ -1,7 +1,6 @@
 """The timing tables."""
 
 from collections.abc import Iterator
-from concurrent.futures import Future
 from typing import Final
 
 import numpy as np
@@ -11,6 +10,7 @@ from logscope.reduce.arrays import Table, max_by, search, take
 from logscope.reduce.frames import frame_from_rows
 from logscope.reduce.spark_tables import SparkTables
 from logscope.reduce.timing.breakdown import AppTime, Row
+from logscope.schema.machine import Job
 from logscope.schema.nulls import NULL
 
 _COLUMNS: Final = {
@@ -22,7 +22,7 @@ _COLUMNS: Final = {
 }
 
 
-def start_timing(spark: SparkTables, batches: Table) -> Future[dict[str, pd.DataFrame]]:
+def start_timing(spark: SparkTables, batches: Table) -> Job[dict[str, pd.DataFrame]]:
     tables = {
         name: {column: spark.tables[name][column] for column in ("app", *columns)} for name, columns in _COLUMNS.items()
     }

@@ -108,6 +108,7 @@ def _envelope(name: str, times: Floats, values: Floats, until: float, colour: st
 def _extremes_between(edges: Floats, times: Floats, levels: Floats, extreme: np.ufunc) -> Floats:
     """The highest or lowest level between each pair of edges, counting the one that it starts with."""
     firsts = np.maximum(np.searchsorted(times, edges[:-1], side="right") - 1, 0)
+    firsts[0] = 0  # several changes can share the first moment
     lasts = np.searchsorted(times, edges[1:-1], side="left") - 1
     # Each range of `reduceat` stops short of the next one's first level, which may have begun before the edge.
     return np.asarray(extreme(extreme.reduceat(levels, firsts), np.append(levels[np.maximum(lasts, 0)], levels[-1])))

@@ -1,7 +1,6 @@
 """One application's sections. Each is a list of blocks, and one with no block is left out."""
 
 from collections.abc import Iterable
-from concurrent.futures import Future
 from typing import Final
 
 import numpy as np
@@ -12,7 +11,7 @@ from logscope.render.charts.style import Chart, Spec
 from logscope.render.dashboard import tables
 from logscope.render.dashboard.stage_table import stage_table
 from logscope.schema import jit
-from logscope.schema.machine import Sideline
+from logscope.schema.machine import Job, Sideline
 from logscope.schema.units import format_duration
 
 _MOST_METRICS: Final = 4
@@ -69,7 +68,7 @@ def _duration(ms: float | None) -> str | None:
     return None if ms is None else format_duration(ms)
 
 
-def _timeline(app: App, load: list[Future[Chart | None]]) -> list[Spec | None]:
+def _timeline(app: App, load: list[Job[Chart | None]]) -> list[Spec | None]:
     if not app.span:
         return []
     loss = metrics.loss(app, by="time", smoothing=next(iter(_smoothings(app).values())))

@@ -85,7 +85,7 @@ def _texts_of(chunk: Chunk, spans: Ints) -> Arrow:
 
 
 def _columns_of(kind: Kind) -> dict[str, tuple[int, bool, int]]:
-    """None for a kind that is not kept, or that has floats, which Arrow reads."""
+    """A kind has none if it is not kept, or if it has floats, which Arrow reads."""
     if kind.routine or "float" in kind.fields.values() or {*kind.header, *packed.PLACES} & set(kind.fields):
         return {}
     columns = {

@@ -15,6 +15,7 @@ from logscope.schema.jit import inlined, kernel
 from logscope.schema.nulls import NULL, Ints
 
 COLUMN: Final = record("header", "is_text", "bound")  # `header` is a column of the record's first line, or -1
+_GREATEST: Final = 2**63 - 1
 
 
 class Plan(NamedTuple):
@@ -107,15 +108,14 @@ def copy_spans(data: Chunk, spans: Ints, offsets: Ints, text: Bytes) -> None:
 @inlined
 def _pack(values: Ints, bound: int, piece: Ints, out: packed.Views, used: int) -> int:
     """As `packed.pack` does. Returns how much of `out` is used after it."""
-    # Less 1, NULL wraps around to the greatest integer, which keeps it out of the least.
-    before_low, high, unknown = -NULL - 1, NULL, 0
+    low, high, unknown = _GREATEST, NULL, 0
     for at in range(len(values) if bound else 0):
         values[at] = NULL if np.uint64(values[at]) >= np.uint64(bound) else values[at]
     for at in range(len(values)):
-        before_low, high = min(before_low, values[at] - 1), max(high, values[at])
+        low, high = min(low, _GREATEST if values[at] == NULL else values[at]), max(high, values[at])
         unknown |= values[at] == NULL
-    low = before_low + 1
-    width = _width_for(np.uint64(high - low), unknown) if high != NULL else 0
+    low = min(low, high)
+    width = _width_for(np.uint64(high) - np.uint64(low), unknown) if high != NULL else 0
     piece[packed.ROWS], piece[packed.START], piece[packed.WIDTH] = len(values), used, width
     piece[packed.BASE], piece[packed.HAS_NULLS] = low if width < WORD_BYTES else 0, unknown
     if width == 1:

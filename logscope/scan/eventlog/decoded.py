@@ -56,7 +56,9 @@ class Objects:
 
     def members(self, path: str) -> "Objects":
         lists = self._at(path)
-        return Objects(list(chain.from_iterable(lists)), np.repeat(np.arange(len(lists)), list(map(len, lists))))
+        return Objects(
+            list(chain.from_iterable(lists)), np.repeat(np.arange(len(lists)), int_column(list(map(len, lists))))
+        )
 
 
 def _as_text(value: tuple[int, ...] | msgspec.Raw | None) -> bytes | None:

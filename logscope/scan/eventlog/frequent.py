@@ -8,13 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from logscope.scan.eventlog import schema as spark
-from logscope.scan.eventlog.decoded import Decoded, Objects
+from logscope.scan.eventlog.decoded import Decoded, Objects, int_column
 from logscope.scan.eventlog.reasons import RESUBMITTED, SUCCESS, first_line, read_reason, reason_text
 from logscope.scan.store import Column
-from logscope.scan.strings import Arrow, as_ints, as_mask, numbers_in
+from logscope.scan.strings import Arrow, as_ints, as_mask
 from logscope.schema.nulls import NULL, Ints, Mask, minus, nulls, plus
 
 Columns = dict[str, Column]
+UNREADABLE: Final = "unreadable"  # in place of a kind, for lines that turn out not to be valid events
 
 
 class Events(NamedTuple):
@@ -75,9 +76,11 @@ def _job_start(events: Decoded) -> Iterator[Events]:
     lines, times, job_ids = events.owners, events.ints("submission_time"), events.ints("job_id")
     described = events.members("stage_infos")
     # Before Spark 1.2 a job lists only the ids of its stages.
-    owners, ids = numbers_in(events.texts("stage_ids"))
-    bare = ~np.isin(owners, described.owners)
-    listed = Objects([spark.StageInfo(stage_id) for stage_id in ids[bare].tolist()], owners[bare])
+    bare = np.setdiff1d(np.arange(len(lines)), described.owners)
+    lists = [(text or b"").replace(b",", b" ").split() for text in events.texts("stage_ids").take(bare).to_pylist()]
+    listed = Objects(
+        [spark.StageInfo(int(one)) for ids in lists for one in ids], np.repeat(bare, int_column(list(map(len, lists))))
+    )
     planned = []
     final_ids, final_names = nulls(len(lines)), pa.nulls(len(lines), pa.large_binary())
     for stages in (described, listed):
@@ -147,16 +150,21 @@ def _task_end(events: Decoded) -> Iterator[Events]:
     fields = _task_fields(events) | {"duration_ms": minus(ends, events.ints("task_info.launch_time"))}
     raw = events.texts("task_end_reason").fill_null(_text("{}")).dictionary_encode()
     reasons, rows = list(map(read_reason, raw.dictionary.to_pylist())), as_ints(raw.indices)
-    succeeded, repeated = (np.array([one.reason == name for one in reasons])[rows] for name in (SUCCESS, RESUBMITTED))
+    succeeded, repeated, garbled = (
+        np.array([(one and one.reason) == name for one in reasons])[rows] for name in (SUCCESS, RESUBMITTED, None)
+    )
+    counts = ~repeated & ~garbled
+    yield Events(UNREADABLE, lines, ends, {}).where(garbled)
     yield Events("task_finished", lines, ends, fields).where(succeeded)
-    failures = _failure_fields(list(map(reason_text, reasons)), np.where(succeeded, -1, rows))
-    yield Events("task_lost", lines, ends, fields | failures).where(~succeeded & ~repeated)
+    failures = _failure_fields(
+        [None if one is None else reason_text(one) for one in reasons], np.where(succeeded, -1, rows)
+    )
+    yield Events("task_lost", lines, ends, fields | failures).where(counts & ~succeeded)
     types = pc.replace_substring(events.texts("task_type"), "Task", "Stage")
     is_first = (fields["task_index"] == 0) & as_mask(pc.greater(pc.binary_length(types), 0))
-    yield Events("stage_typed", lines, ends, {"stage_id": fields["stage_id"], "stage_type": types}).where(
-        is_first & ~repeated
-    )
-    yield Events("task_metrics", lines, ends, _metric_fields(events)).where(events.has("task_metrics") & ~repeated)
+    typed = {"stage_id": fields["stage_id"], "stage_type": types}
+    yield Events("stage_typed", lines, ends, typed).where(counts & is_first)
+    yield Events("task_metrics", lines, ends, _metric_fields(events)).where(counts & events.has("task_metrics"))
 
 
 def _metric_fields(events: Decoded) -> Columns:

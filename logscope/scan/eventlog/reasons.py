@@ -17,11 +17,11 @@ def first_line(text: str | None) -> str | None:
     return text.strip().partition("\n")[0] if text else None
 
 
-def read_reason(raw: bytes) -> spark.EndReason:
+def read_reason(raw: bytes) -> spark.EndReason | None:
     try:
         return _decode_reason(decode(raw))
-    except msgspec.DecodeError:
-        return spark.EndReason("UnknownReason")
+    except (msgspec.DecodeError, RecursionError):
+        return None
 
 
 def reason_text(reason: spark.EndReason) -> str:
