@@ -8,18 +8,21 @@ import ctypes
 import mmap
 import os
 import threading
+import zlib
 from collections.abc import Iterable
 from typing import Final
 
 _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # from <malloc.h>
 _NEVER: Final = -1
+_POPULATE_WRITE: Final = 23  # from <sys/mman.h>; before Linux 5.14 it fails, and does no harm
 # Only address space, until it is used. What the heap grows by after that has ordinary pages.
 _RESERVED_BYTES: Final = 2 << 30
 # What the heap grows to: a log passes through it in chunks, and then each task takes its share.
 _MOST_SCANNING_BYTES, _BYTES_FOR_A_TASK = 128 << 20, 550
 _TASK_STARTS: Final = (b"Starting task ", b"SparkListenerTaskStart")
+_GZIP: Final = b"\x1f\x8b"
 _SAMPLE_BYTES: Final = 256 << 10
-_LEAST_TOUCHED_BYTES, _MOST_TOUCHED_BYTES = 16 << 20, 640 << 20
+_LARGE_FILE_BYTES, _MOST_POPULATED_BYTES, _STEP_BYTES = 16 << 20, 640 << 20, 2 << 20
 
 
 def prepare_heap(arguments: Iterable[str]) -> None:
@@ -31,30 +34,38 @@ def prepare_heap(arguments: Iterable[str]) -> None:
     libc.free.argtypes, libc.madvise.argtypes = [ctypes.c_void_p], [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
     for option, value in ((_TRIM_THRESHOLD, _NEVER), (_MMAP_MAX, 0), (_ARENA_MAX, 1)):
         libc.mallopt(option, value)
-    if start := libc.malloc(_RESERVED_BYTES):
-        libc.madvise(start - start % mmap.PAGESIZE, _RESERVED_BYTES, mmap.MADV_HUGEPAGE)
-        libc.free(start)
+    if not (block := libc.malloc(_RESERVED_BYTES)):
+        return
+    start = block - block % mmap.PAGESIZE
+    libc.madvise(start, _RESERVED_BYTES, mmap.MADV_HUGEPAGE)
+    libc.free(block)
 
-    def touch(size: int) -> None:
-        if block := libc.malloc(size):
-            ctypes.memset(block, 0, size)
-            libc.free(block)
+    def populate(size: int) -> None:
+        # In steps, since loading a library has to wait for each. It changes no byte, so the heap may be in use.
+        for offset in range(0, size, _STEP_BYTES):
+            libc.madvise(start + offset, _STEP_BYTES, _POPULATE_WRITE)
 
     # While Python imports pandas and numba on one core, another has time to fetch the pages.
-    if (size := min(max(map(_needed_bytes, arguments), default=0), _MOST_TOUCHED_BYTES)) >= _LEAST_TOUCHED_BYTES:
-        threading.Thread(target=touch, args=[size], daemon=True).start()
+    if size := min(max(map(_needed_bytes, arguments), default=0), _MOST_POPULATED_BYTES):
+        threading.Thread(target=populate, args=[size], daemon=True).start()
 
 
 def _needed_bytes(path: str) -> int:
-    """A low guess, from the middle of a file."""
+    """A low guess, from a sample of a file."""
     try:
-        if not os.path.isfile(path) or (size := os.path.getsize(path)) < _LEAST_TOUCHED_BYTES:  # noqa: PTH113, PTH202
+        if not os.path.isfile(path) or (size := os.path.getsize(path)) < _LARGE_FILE_BYTES:  # noqa: PTH113, PTH202
             return 0
         with open(path, "rb") as file:  # noqa: PTH123
-            file.seek(size // 2)
-            tasks = sum(map(file.read(_SAMPLE_BYTES).count, _TASK_STARTS)) * size // _SAMPLE_BYTES
-    except OSError:
+            if file.read(len(_GZIP)) == _GZIP:
+                decoder, packed = zlib.decompressobj(31), _GZIP + file.read(_SAMPLE_BYTES)
+                sample = decoder.decompress(packed, 8 * _SAMPLE_BYTES)
+                stored = len(packed) - len(decoder.unconsumed_tail)
+            else:
+                file.seek(size // 2)
+                sample, stored = file.read(_SAMPLE_BYTES), _SAMPLE_BYTES
+    except (OSError, zlib.error):
         return 0
+    tasks = sum(map(sample.count, _TASK_STARTS)) * size // stored
     return min(2 * size, _MOST_SCANNING_BYTES) + _BYTES_FOR_A_TASK * tasks
 
 

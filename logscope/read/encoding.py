@@ -23,6 +23,7 @@ _NOT_PLAIN = re.compile(r"[^\t\n\r -~]+")
 _LOOKBEHIND = 3
 _LOOKAHEAD = 64
 _GUESS_BYTES = 1024
+_UNCOPIED_BYTES = 64 << 10
 
 Switch = tuple[int, str | None]  # where the text in the present encoding ends, and the next encoding, if it is known
 
@@ -35,6 +36,11 @@ def to_utf8(pieces: Pieces, notes: Notes) -> Pieces:
     held = b""
     at_line_start = False
     for piece in chain(pieces, [None]):
+        if codec == "utf-8" and piece and len(piece) >= _UNCOPIED_BYTES and _ends_in_plain_text(held, piece):
+            # Holding back the whole piece, and not only its last bytes, spares copying it twice.
+            yield from [held] if held else []
+            held = piece
+            continue
         data = held + (piece or b"")
         while True:
             if codec == "utf-8":
@@ -55,6 +61,10 @@ def to_utf8(pieces: Pieces, notes: Notes) -> Pieces:
         held = data
         if piece == b"":
             yield piece
+
+
+def _ends_in_plain_text(held: bytes, piece: bytes) -> bool:
+    return not piece.endswith(b"\n") and b"\0" not in piece and b"\0" not in held[-_LOOKAHEAD:]
 
 
 def _marked(data: bytes, position: int) -> str | None:

@@ -33,8 +33,11 @@ def whole_lines(pieces: Pieces, chunk_bytes: int) -> Pieces:
 
     def release(keep: int) -> Pieces:
         nonlocal held, size, unbroken
-        data, start, end = b"".join(held), 0, size - keep
-        held, size, unbroken = [data[end:]] if keep else [], keep, keep
+        # What is kept is cut off first if it can be, or else the joined bytes would be copied again.
+        last = held.pop() if held else b""
+        cut = max(len(last) - keep, 0)
+        data, start, end = b"".join([*held, last[:cut]]), 0, size - keep
+        held, size, unbroken = [data[end:] + last[cut:]] if keep else [], keep, keep
         while start < end:
             stop = data.find(b"\n", start + chunk_bytes - 1, end) + 1 or end
             yield data[start:stop]

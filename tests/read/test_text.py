@@ -4,6 +4,7 @@ from functools import partial
 import pytest
 
 from logscope.read import limits
+from logscope.read.encoding import to_utf8
 from logscope.read.notes import Notes, Unusable
 from logscope.read.pieces import find
 from logscope.read.text import decode
@@ -180,3 +181,10 @@ def test_a_needle_is_found_among_many_of_its_first_byte(before):
     data = b"{" * before + b'"' + b"{" * 100 + b'"'
     assert find(data, b'{"') == data.find(b'{"')
     assert find(data[:before], b'{"') == -1
+
+
+@pytest.mark.parametrize("before_the_cut", range(6))
+def test_wide_text_may_begin_at_the_end_of_a_large_piece(before_the_cut):
+    narrow, wide = b"a plain line\n" * 6000, "\ufeffa wide line\n".encode("utf-16-le")
+    pieces = [narrow[:-4], narrow[-4:] + narrow + wide[:before_the_cut], wide[before_the_cut:]]
+    assert b"".join(to_utf8(iter(pieces), Notes("log"))) == 2 * narrow + "\ufeffa wide line\n".encode()
