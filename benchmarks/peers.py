@@ -17,9 +17,13 @@ ON_LOOPBACK = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost
 _POLARS = r"""
 import sys, polars as pl
 lines = pl.scan_csv(sys.argv[1], separator="\x01", has_header=False, quote_char=None, new_columns=["line"])
+groups = []
+if sys.argv[2] == "headers":
+    header = r"^(?P<time>\S+ \S+) (?P<level>\w+) (?P<logger>[^:]+): (?P<line>.*)"
+    lines, groups = lines.select(pl.col("line").str.extract_groups(header).alias("parts")).unnest("parts"), ["logger"]
 pattern = r"Finished task \S+ in stage (?P<stage>\d+)\.\d+ \(TID (?P<task>\d+)\) in (?P<ms>\d+) ms"
-tasks = lines.select(pl.col("line").str.extract_groups(pattern)).unnest("line").drop_nulls()
-print(tasks.group_by("stage").agg(pl.col("ms").cast(pl.Int64).sum()).collect())
+tasks = lines.with_columns(pl.col("line").str.extract_groups(pattern)).unnest("line").drop_nulls()
+print(tasks.group_by("stage", *groups).agg(pl.col("ms").cast(pl.Int64).sum()).collect())
 """
 _JSON_LOOP = """
 import json, sys
@@ -32,8 +36,9 @@ def ripgrep(log: Path) -> Trial:
     return process("rg", "-c", r"Finished task .* in \d+ ms", log)
 
 
-def polars(log: Path) -> Trial:
-    return process(sys.executable, "-c", _POLARS, log)
+def polars(log: Path, *, with_headers: bool) -> Trial:
+    """Extracts one pattern. `with_headers` first splits every line into its time, level, logger and message."""
+    return process(sys.executable, "-c", _POLARS, log, "headers" if with_headers else "none")
 
 
 def json_loop(log: Path) -> Trial:

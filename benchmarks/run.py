@@ -39,9 +39,14 @@ class Benchmark:
 
     def text(self) -> Iterator[Row]:
         log, tenth = self.log(), self.log(size=self.size // 10)
-        trials = [self.analyze(log), peers.ripgrep(log), peers.polars(log), self.analyze(tenth)]
-        own, *others = side_by_side(trials, self.repeats)
-        for name, other in zip(("ripgrep", "a Polars script", "a tenth of it"), others, strict=True):
+        rivals = {
+            "ripgrep": peers.ripgrep(log),
+            "Polars, headers and one pattern": peers.polars(log, with_headers=True),
+            "Polars, one pattern alone": peers.polars(log, with_headers=False),
+            "a tenth of it": self.analyze(tenth),
+        }
+        own, *others = side_by_side([self.analyze(log), *rivals.values()], self.repeats)
+        for name, other in zip(rivals, others, strict=True):
             yield f"{self.label} of many small stages", own, name, other
 
     def shapes(self) -> Iterator[Row]:

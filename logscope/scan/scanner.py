@@ -4,6 +4,7 @@ import copy
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, Final, Literal
 
 import numpy as np
@@ -16,14 +17,17 @@ from logscope.scan.matches import BODY, KIND, MESSAGE, TIME, WRAPPER_TIME
 from logscope.scan.records import Engine, Records, scan_chunk
 from logscope.scan.regex_engine import RegexEngine
 from logscope.scan.sources import SourceTracker
+from logscope.schema.jit import was_compiled
 from logscope.schema.machine import worker_threads
 from logscope.schema.nulls import NULL, Ints
 
 EngineName = Literal["auto", "regex", "numba"]
 
-# Below this, loading numba saves too little. It is less than a chunk, so that a long pipe is seen to be long at once.
-NUMBA_FROM_BYTES: Final = 6 << 20
-_EVENTS_NUMBA_FROM_BYTES: Final = 64 << 20  # the same for msgspec and an event log
+# The kernel repays loading it from the first of these sizes, and compiling it from the second, if it is used again.
+_LOAD_FROM_BYTES: Final = 4 << 20
+NUMBA_FROM_BYTES: Final = 24 << 20
+_EVENTS_NUMBA_FROM_BYTES: Final = 64 << 20  # against msgspec
+_LINE_KERNEL: Final = Path(__file__).parent / "compiled" / "line_kernel.py"
 # A record waits for its end until it is this long; what follows then becomes a record of its own.
 MAX_RECORD_BYTES: Final = 4 << 20
 # A line costs about 200 bytes however short it is, so a flood of short ones is scanned in smaller pieces.
@@ -38,13 +42,8 @@ class Engines:
 
     def __init__(self, name: EngineName = "auto", expected_bytes: int | None = None) -> None:
         self._name, self._expected_bytes, self._seen_bytes = name, expected_bytes or 0, 0
-        self._event_bytes = 0
+        self._event_bytes, self.compiled = 0, name == "numba"
         self._made: dict[tuple[Grammar, bool], Engine] = {}
-
-    @property
-    def compiled(self) -> bool:
-        large = max(self._expected_bytes, self._seen_bytes) >= NUMBA_FROM_BYTES
-        return self._name == "numba" or (self._name == "auto" and large)
 
     def compiles_events(self, size: int) -> bool:
         """Whether an event log's next chunk, and all after it, are for the kernel."""
@@ -54,6 +53,9 @@ class Engines:
 
     def for_chunk(self, grammar: Grammar, size: int) -> Engine:
         self._seen_bytes += size
+        if self._name == "auto" and not self.compiled:
+            known = max(self._expected_bytes, self._seen_bytes)
+            self.compiled = known >= NUMBA_FROM_BYTES or (known >= _LOAD_FROM_BYTES and was_compiled(_LINE_KERNEL))
         key = (grammar, self.compiled)
         if key not in self._made:
             if self.compiled:

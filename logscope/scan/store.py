@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -114,10 +113,10 @@ class EventStore:
 
     def finish(self, *, redacted: bool) -> None:
         with closing(Sideline(worthwhile=sum(map(self.count, self._kinds)) >= jit.COMPILE_FROM_ROWS)) as sideline:
-            strings = sideline.start(partial(self._pool.finish, redacted=redacted))
+            finish_strings = self._pool.start_finishing(sideline, redacted=redacted)
             for kind in self._kinds.values():
                 kind.seal()
-        self.strings, self._final_codes = strings.result()
+        self.strings, self._final_codes = finish_strings()
         self._pool, self._room = StringPool(), np.empty(0, dtype=np.uint8)
 
     def forget(self, kind: str) -> None:

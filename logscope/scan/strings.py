@@ -1,6 +1,7 @@
 """Where bytes become strings: spans of a chunk are gathered, decoded and redacted, a column at a time."""
 
 import threading
+from collections.abc import Callable
 from typing import Any, Final
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from logscope.scan.redact import HINT, redact
+from logscope.schema.machine import Sideline
 from logscope.schema.nulls import NULL, Ints, Mask, has_nulls, nulls, pick, zeros
 from logscope.schema.text_files import decode
 
@@ -95,7 +97,7 @@ class StringPool:
         self._count = 0
 
     def add(self, texts: Arrow) -> int:
-        """Returns the provisional code of the first, which the others follow. `finish` maps them to final ones."""
+        """Returns the provisional code of the first, which the others follow. Finishing maps them to final ones."""
         self._parts.append(texts)
         self._count += len(texts)
         return self._count - len(texts)
@@ -105,11 +107,17 @@ class StringPool:
         other._parts, other._count = list(self._parts), self._count
         return other
 
-    def finish(self, *, redacted: bool) -> "tuple[Strings, Ints]":
+    def start_finishing(self, sideline: Sideline, *, redacted: bool) -> "Callable[[], tuple[Strings, Ints]]":
         texts = pa.concat_arrays([pa.array([], pa.large_binary()), *self._parts])
         self._parts.clear()
-        encoded = texts.dictionary_encode()
-        return Strings(to_strings(encoded.dictionary, redacted=redacted)), as_ints(encoded.indices)
+        numbering = sideline.start(texts.dictionary_encode)
+        may_have_secrets = redacted and bool(as_mask(pc.match_substring_regex(texts, HINT)).any())
+
+        def finish() -> tuple[Strings, Ints]:
+            encoded = numbering.result()
+            return Strings(to_strings(encoded.dictionary, redacted=may_have_secrets)), as_ints(encoded.indices)
+
+        return finish
 
 
 class Strings:

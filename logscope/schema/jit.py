@@ -1,6 +1,7 @@
 """Compiles functions with numba: only when the input repays it, and cached on disk where that is possible."""
 
 import hashlib
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -55,6 +56,18 @@ def passes_for(*columns: Any, table: Any = None) -> Any:
     ):
         return import_module(_PASSES)
     return None
+
+
+def was_compiled(source: Path) -> bool:
+    """Whether numba's cache has something of a file's. It is a guess, which spares importing numba to ask."""
+    own = f"{source.stem}.*.nbi"
+    users = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111  (this never raises)
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    with suppress(OSError):
+        if not chosen and any(source.parent.glob(f"__pycache__/{own}")):
+            return True
+        return any(Path(chosen or f"{users}/numba").glob(f"{source.parent.name}_*/{own}"))
+    return False
 
 
 @cache

@@ -165,12 +165,19 @@ def test_chunks_that_were_packed_too_early_are_packed_again(shape, monkeypatch):
 
 
 def test_a_large_log_takes_the_numba_path_and_loses_nothing(tmp_path, monkeypatch):
-    text = generated(tmp_path / "big.log", megabytes=12).read_text()
+    text = generated(tmp_path / "big.log", megabytes=26).read_text()
     monkeypatch.setattr(RegexEngine, "match", None)
     run = logscope.load(tmp_path / "big.log")
     printed = [text.count(words) for words in ("Running Spark", "Got job", "Adding task set", "Starting task")]
     assert [len(run.apps), len(run.jobs), (run.stages["status"] == "succeeded").sum(), len(run.tasks)] == printed
     assert (run.tasks["status"] == "succeeded").all()
+
+
+def test_a_middling_log_takes_the_kernel_only_if_it_is_compiled_already(tmp_path, monkeypatch):
+    assert_engines_agree(GRAMMAR, b"Removing RDD 1")
+    assert isinstance(Engines(expected_bytes=10**7).for_chunk(GRAMMAR, 1), NumbaEngine)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    assert isinstance(Engines(expected_bytes=10**7).for_chunk(GRAMMAR, 1), RegexEngine)
 
 
 def test_a_small_log_never_imports_numba():

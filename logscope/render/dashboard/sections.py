@@ -23,12 +23,12 @@ _NEEDS_SMOOTHING: Final = 1000
 def sections(app: App, sizing: str | None) -> list[Spec]:
     # These are mostly arithmetic on long columns, and the rest mostly Python.
     sideline = Sideline(worthwhile=len(app["tasks"]) >= jit.COMPILE_FROM_ROWS)
-    load = [sideline.start(chart, app) for chart in (tasks.tasks, resources.cores, resources.memory)]
+    task_chart = sideline.start(tasks.tasks, app)
     rdds = sideline.start(tables.stored, app, "rdd_id", "Cached RDDs", "RDD")
     broadcasts = sideline.start(tables.stored, app, "broadcast_id", "Broadcasts", "Broadcast")
     sideline.close()
     training, stage_blocks = section("training", "Training", _training(app)), [stage_table(app), tables.queries(app)]
-    timeline = section("timeline", "Timeline", _timeline(app, load))
+    timeline = section("timeline", "Timeline", _timeline(app, task_chart))
     # Where there are curves, they are what the reader came for.
     first = [training, timeline] if len(app["metrics"]) else [timeline, training]
     errors, warnings = tables.errors(app), tables.unrecognised(app)
@@ -68,13 +68,14 @@ def _duration(ms: float | None) -> str | None:
     return None if ms is None else format_duration(ms)
 
 
-def _timeline(app: App, load: list[Job[Chart | None]]) -> list[Spec | None]:
+def _timeline(app: App, task_chart: Job[Chart | None]) -> list[Spec | None]:
     if not app.span:
         return []
     loss = metrics.loss(app, by="time", smoothing=next(iter(_smoothings(app).values())))
     if loss:
         loss.layout["height"] -= 100
-    charts = [stages.stages(app), *(chart.result() for chart in load)]
+    jobs, cores, memory = stages.stages(app), resources.cores(app), resources.memory(app)
+    charts = [jobs, task_chart.result(), cores, memory]
     charts += [splits.splits(app), loss, timing.batches(app)]
     return [_chart(chart) for chart in (incidents.incidents(app), *charts)]
 
