@@ -4,6 +4,7 @@ python benchmarks/generate.py big.log --megabytes 1000 --shape many-stages
 """
 
 import argparse
+import random
 import re
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
@@ -145,6 +146,17 @@ def custom_layout(size: int) -> Iterator[str]:
     return _cut_to(size, lambda bare: (header.sub(layout, piece) for piece in many_stages(bare)))
 
 
+def unrepeated(size: int) -> Iterator[str]:
+    """The first shape with a thread's name of random letters on every line, so that no reading can be reused."""
+    chance, letters = random.Random(0), bytes(ord("a") + byte % 26 for byte in range(256))
+
+    def named(piece: str) -> str:
+        *parts, last = piece.split(" INFO ")
+        return "".join(f"{part} INFO [{chance.randbytes(8).translate(letters).decode()}] " for part in parts) + last
+
+    return _cut_to(size, lambda bare: map(named, many_stages(bare)))
+
+
 def event_log(size: int) -> Iterator[str]:
     """The event log of the first shape's program, from Spark 3.5."""
     text = (FIXTURES / "spark-3.5.10-healthy-etl/eventlog").read_text()
@@ -153,7 +165,7 @@ def event_log(size: int) -> Iterator[str]:
 
 SHAPES = {
     shape.__name__.replace("_", "-"): shape
-    for shape in (many_stages, huge_stages, wrapped, wrapped_traces, custom_layout, event_log)
+    for shape in (many_stages, huge_stages, wrapped, wrapped_traces, custom_layout, unrepeated, event_log)
 }
 
 

@@ -50,7 +50,7 @@ class Benchmark:
             yield f"{self.label} of many small stages", own, name, other
 
     def shapes(self) -> Iterator[Row]:
-        for shape in ("huge-stages", "wrapped", "wrapped-traces", "custom-layout"):
+        for shape in ("huge-stages", "wrapped", "wrapped-traces", "custom-layout", "unrepeated"):
             own, plain = side_by_side([self.analyze(self.log(shape)), self.analyze(self.log())], self.repeats)
             self.log(shape).unlink()
             yield f"{self.label}, {shape}", own, "many small stages", plain
@@ -64,7 +64,7 @@ class Benchmark:
     def small(self) -> Iterator[Row]:
         # Nothing is cached for a log this small, so every run is like the first.
         trials = [self.analyze(self.log(size=10**6)), process(sys.executable, "-m", "logscope", "--help")]
-        small, usage, pandas = side_by_side([*trials, peers.import_pandas()], 5 * self.repeats)
+        small, usage, pandas = side_by_side([*trials, peers.import_pandas()], 4 * self.repeats)
         yield "1 MB", small, "`import pandas`", pandas
         yield "`logscope --help`", usage, "`import pandas`", pandas
 
@@ -128,7 +128,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--megabytes", type=float, default=1000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()}")
