@@ -161,6 +161,7 @@ def _strip(rules: list[Rule], data: bytes, at: int, end: int, row: list[int]) ->
 def _by_start(rules: list[Rule]) -> Callable[[bytes], list[Rule]]:
     """Gives the rules that can match a text that starts with some bytes."""
 
+    cut_prefixes = cache(lambda rule, length: tuple(prefix[:length] for prefix in rule.prefixes))
     firsts = [{prefix[:1] for prefix in rule.prefixes} for rule in rules]
 
     @lru_cache(maxsize=4096)
@@ -168,7 +169,7 @@ def _by_start(rules: list[Rule]) -> Callable[[bytes], list[Rule]]:
         if len(start) <= 1:
             return [rule for rule, own in zip(rules, firsts, strict=True) if start in own or b"" in own]
         possible = starting(start[:1])
-        return [rule for rule in possible if start.startswith(tuple(one[: len(start)] for one in rule.prefixes))]
+        return [rule for rule in possible if start.startswith(cut_prefixes(rule, len(start)))]
 
     return starting
 
