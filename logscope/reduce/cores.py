@@ -53,16 +53,17 @@ def _levels(groups: Ints, starts: Ints, ends: Ints, weights: Ints | None = None)
     weights = np.ones(len(groups), dtype=np.int64) if weights is None else weights
     if not usable.all():
         groups, starts, ends, weights = groups[usable], starts[usable], ends[usable], weights[usable]
-    return _merge_changes(sort_order(groups, starts), sort_order(groups, ends), groups, starts, ends, weights)
+    owners, moments, levels = out = tuple(np.empty(2 * len(groups), dtype=np.int64) for _ in range(3))
+    count = _merge_changes(sort_order(groups, starts), sort_order(groups, ends), groups, starts, ends, weights, out)
+    return owners[:count], moments[:count], levels[:count]
 
 
 @loop
 def _merge_changes(
-    opening: Ints, closing: Ints, groups: Ints, starts: Ints, ends: Ints, weights: Ints
-) -> tuple[Ints, Ints, Ints]:
+    opening: Ints, closing: Ints, groups: Ints, starts: Ints, ends: Ints, weights: Ints, out: tuple[Ints, ...]
+) -> int:
     """`opening` and `closing` are the rows in order of group, and then of start or of end."""
-    owners, moments = np.empty(2 * len(groups), dtype=np.int64), np.empty(2 * len(groups), dtype=np.int64)
-    levels = np.empty(2 * len(groups), dtype=np.int64)
+    owners, moments, levels = out
     opened = closed = level = count = 0
     while closed < len(groups):
         opens, closes = opening[min(opened, len(groups) - 1)], closing[closed]
@@ -74,7 +75,7 @@ def _merge_changes(
         if not count or moments[count - 1] != moment or owners[count - 1] != group:
             count += 1
         owners[count - 1], moments[count - 1], levels[count - 1] = group, moment, level
-    return owners[:count], moments[:count], levels[:count]
+    return count
 
 
 def _sustained_levels(owners: Ints, tasks: Table, count: int) -> Ints:
@@ -104,18 +105,18 @@ def reduce_cores(tasks: Table, executors: Table, apps: Table) -> Table:
     )
     busy = _levels(tasks["app"], tasks["start"], open_ended(tasks, executors, apps))
     available = _levels(executors["app"], *up, weights=coalesce(executors["slots"], 0))
-    columns = _merge_levels(*busy, *available)
-    return shrunk(dict(zip(("app", "time", "busy", "available"), columns, strict=True)))
+    room = len(busy[0]) + len(available[0])
+    cores = {name: np.empty(room, dtype=np.int64) for name in ("app", "time", "busy", "available")}
+    count = _merge_levels(*busy, *available, tuple(cores.values()))
+    return shrunk({name: column[:count] for name, column in cores.items()})
 
 
 @loop
 def _merge_levels(
-    apps: Ints, moments: Ints, levels: Ints, slot_apps: Ints, slot_moments: Ints, slots: Ints
-) -> tuple[Ints, Ints, Ints, Ints]:
+    apps: Ints, moments: Ints, levels: Ints, slot_apps: Ints, slot_moments: Ints, slots: Ints, out: tuple[Ints, ...]
+) -> int:
     """Both levels at every moment that changes either. Each application's end brings them back to zero."""
-    room = len(apps) + len(slot_apps)
-    owners, times = np.empty(room, dtype=np.int64), np.empty(room, dtype=np.int64)
-    busy, available = np.empty(room, dtype=np.int64), np.empty(room, dtype=np.int64)
+    owners, times, busy, available = out
     task = slot = count = busy_now = slots_now = 0
     while task < len(apps) or slot < len(slot_apps):
         if slot == len(slot_apps) or (
@@ -130,4 +131,4 @@ def _merge_levels(
         # The overlap of one task's end with the next one's start is not an extra core.
         busy[count - 1] = min(busy_now, slots_now) if slots_now > 0 else busy_now
         available[count - 1] = NULL if slots_now <= 0 and busy_now > 0 else slots_now
-    return owners[:count], times[:count], busy[:count], available[:count]
+    return count

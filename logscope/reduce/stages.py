@@ -41,7 +41,8 @@ def reduce_stages(events: Events, tasks: Table) -> Table:
     lines = _lines_by_stage(events, tasks)
     stage_keys, kind, exact = key(lines["app"], lines["stage_id"]), lines["kind"], lines["exact"] == 1
     attempts = lines["stage_attempt"]
-    attempts[~exact] = _number_attempts(stage_keys[~exact], kind[~exact], attempts[~exact], lines["time"][~exact])
+    _number_attempts(stage_keys[~exact], kind[~exact], lines["time"][~exact], numbered := attempts[~exact])
+    attempts[~exact] = numbered
     keys = attempt_key(lines["app"], lines["stage_id"], np.minimum(attempts, 2**ATTEMPT_BITS - 1))
     index = Index(keys)
     rows, count = index.find(keys), len(index)
@@ -135,24 +136,22 @@ def _shuffle_names(events: Events, stages: Table) -> Ints:
 
 
 @loop
-def _number_attempts(stages: Ints, kinds: Ints, printed: Ints, times: Ints) -> Ints:
-    """The attempt of each line, given each stage's lines together and in order."""
-    attempts = np.empty(len(stages), dtype=np.int64)
+def _number_attempts(stages: Ints, kinds: Ints, times: Ints, attempts: Ints) -> None:
+    """Fills in the attempts that are not printed, given each stage's lines together and in order."""
     current = guessed_from = last_end = -1
     is_open = False
     for line in range(len(stages)):
         if line == 0 or stages[line] != stages[line - 1]:
             current, guessed_from, last_end, is_open = -1, -1, -1, False
-        kind = kinds[line]
-        if kind == _NUMBERED and printed[line] >= 0:
-            if (
-                guessed_from >= 0
-            ):  # the first numbered line corrects the guess, which is wrong in a log cut at its start
-                attempts[guessed_from:line] = printed[line]
-                current, guessed_from = printed[line], -1
-            elif printed[line] > current:
-                current, is_open = printed[line], True
-            attempts[line] = printed[line]
+        kind, printed = kinds[line], attempts[line]
+        if kind == _NUMBERED and printed >= 0:
+            # The first numbered line corrects the guess, which is wrong in a log cut at its start.
+            if guessed_from >= 0:
+                for guessed in range(guessed_from, line):
+                    attempts[guessed] = printed
+                current, guessed_from = printed, -1
+            elif printed > current:
+                current, is_open = printed, True
             continue
         # "Marking ... as failed" comes before "failed in", and two appenders print each line twice.
         echo = last_end >= 0 and (times[last_end] == times[line] or kinds[last_end] == _MARKED_FAILED)
@@ -162,4 +161,3 @@ def _number_attempts(stages: Ints, kinds: Ints, printed: Ints, times: Ints) -> I
         if not is_open:
             guessed_from, last_end = -1, line
         attempts[line] = current
-    return attempts

@@ -57,9 +57,8 @@ def reduce_storage(
     capacities = _capacities(events, changes, jvms)
     exact = changes.pop("used_bytes")
     ceilings = _ceilings(events, changes, jvms, capacities, apps)
-    slots = dense(jvms, changes["block_id"])
-    used, stays, closes = _keep_ledger(changes["change"], jvms, slots, changes["size_bytes"], exact, ceilings)
-    del exact, ceilings, slots
+    used, stays, closes = _ledger(changes, jvms, exact, ceilings)
+    del exact, ceilings
 
     used = np.where(capacities == NULL, used, np.minimum(used, capacities))
     moved = (used != np.roll(used, 1)) | (np.diff(jvms, prepend=NULL) != 0) & (used > 0)
@@ -124,17 +123,31 @@ def _free_rises(jvms: Ints, free: Ints, sizes: Ints) -> Mask:
     return pick(totals, index.find(jvms)) > 0
 
 
+def _ledger(changes: Table, jvms: Ints, exact: Ints, ceilings: Ints) -> tuple[Ints, Ints, Mask]:
+    """After each change: the bytes in use, the block's stay (or -1), and whether the change ends that stay."""
+    slots = dense(jvms, changes["block_id"])
+    count, blocks = len(slots), int(slots.max(initial=-1)) + 1
+    of_blocks = np.full(blocks, -1), np.zeros(blocks, dtype=np.bool_), np.full(blocks, -1)
+    after_each = np.empty(count, dtype=np.int64), np.full(count, -1), np.zeros(count, dtype=np.bool_)
+    _keep_ledger(changes["change"], jvms, slots, changes["size_bytes"], exact, ceilings, of_blocks, after_each)
+    return after_each
+
+
 @loop
 def _keep_ledger(
-    changes: Ints, jvms: Ints, slots: Ints, sizes: Ints, exact: Ints, ceilings: Ints
-) -> tuple[Ints, Ints, Mask]:
-    """After each change: the bytes in use, the block's stay (or -1), and whether the change ends that stay."""
-    count = len(changes)
-    used, stays, closes = np.zeros(count, dtype=np.int64), np.full(count, -1), np.zeros(count, dtype=np.bool_)
-    in_memory, on_disk, stay_of = np.full(count, -1), np.zeros(count, dtype=np.bool_), np.full(count, -1)
+    changes: Ints,
+    jvms: Ints,
+    slots: Ints,
+    sizes: Ints,
+    exact: Ints,
+    ceilings: Ints,
+    of_blocks: tuple[Ints, Mask, Ints],
+    after_each: tuple[Ints, Ints, Mask],
+) -> None:
+    (in_memory, on_disk, stay_of), (used, stays, closes) = of_blocks, after_each
     # `correction` is what readings say the ledger lacks.
     held = correction = next_stay = 0
-    for at in range(count):
+    for at in range(len(changes)):
         if at == 0 or jvms[at] != jvms[at - 1]:
             held = correction = 0
         change, slot = changes[at], slots[at]
@@ -165,4 +178,3 @@ def _keep_ledger(
         if change != READING and stay_of[slot] >= 0:
             stays[at], closes[at] = stay_of[slot], not is_held
             stay_of[slot] = stay_of[slot] if is_held else -2
-    return used, stays, closes

@@ -4,7 +4,7 @@ from typing import Final
 
 import numpy as np
 
-from logscope.reduce.arrays import Index, Table, count_by, first_by, key, max_by, min_by, stack, take
+from logscope.reduce.arrays import Index, Table, count_by, first_by, keep, key, max_by, min_by, stack, take
 from logscope.reduce.events import Events
 from logscope.schema.jit import loop
 from logscope.schema.nulls import NULL, Ints, Mask, coalesce, minus, nulls, pick
@@ -39,9 +39,9 @@ def reduce_task_io(events: Events, tasks: Table, task_stages: Ints) -> Table:
         | {"step": np.minimum(moments["kind"], _ENDS), "task": index.find(key(moments["app"], moments["task_id"]))},
     )
     order = np.argsort(steps["order"], kind="stable")
-    found = _by_elimination(
-        steps["step"][order], steps["segment"][order], steps["task"][order], np.maximum(task_stages, -1)
-    )
+    found, started_at = (np.full(len(order), -1), np.full(len(order), -1)), np.full(len(task_stages), -1)
+    steps = keep(steps, order)
+    _by_elimination(steps["step"], steps["segment"], steps["task"], np.maximum(task_stages, -1), started_at, found)
     guessed_task, guessed_stage = (values[order < len(lines)] for values in found)
     io["task"] = np.where(named >= 0, named, guessed_task)
     io["stage"] = np.maximum(np.where(io["task"] >= 0, pick(task_stages, io["task"]), guessed_stage), -1)
@@ -51,16 +51,16 @@ def reduce_task_io(events: Events, tasks: Table, task_stages: Ints) -> Table:
 
 
 @loop
-def _by_elimination(steps: Ints, segments: Ints, tasks: Ints, task_stages: Ints) -> tuple[Ints, Ints]:
+def _by_elimination(
+    steps: Ints, segments: Ints, tasks: Ints, task_stages: Ints, started_at: Ints, found: tuple[Ints, Ints]
+) -> None:
     """A line is a task's if no other is open in that JVM, or if every other has read its one split already.
 
     Sums stand in for the sets of open tasks: when a set has one member, its sum is that member.
     """
-    found_tasks, found_stages = np.full(len(steps), -1), np.full(len(steps), -1)
-    started_at = np.full(len(task_stages), -1)
-    segment_start = all_read_at = open_count = open_sum = stage_sum = stage_squares = waiting = waiting_sum = (
-        unclaimed
-    ) = 0
+    found_tasks, found_stages = found
+    segment_start = all_read_at = 0
+    open_count = open_sum = stage_sum = stage_squares = waiting = waiting_sum = unclaimed = 0
     for at in range(len(steps)):
         if at == 0 or segments[at] != segments[at - 1]:
             segment_start = all_read_at = at
@@ -87,7 +87,6 @@ def _by_elimination(steps: Ints, segments: Ints, tasks: Ints, task_stages: Ints)
             unclaimed += 1
             if unclaimed >= waiting:
                 all_read_at, waiting, waiting_sum, unclaimed = at, 0, 0, 0
-    return found_tasks, found_stages
 
 
 def _match_splits_by_offset(io: Table, is_hadoop_split: Mask, tasks: Table, task_stages: Ints) -> None:

@@ -24,20 +24,31 @@ _PASSES: Final = "logscope.schema.passes"
 _LAST_NUMBA_TRIED: Final = (0, 68)
 
 
-def loop(function: Function) -> Function:
+def loop(function: Function, *, allocates: bool = False) -> Function:
     """Marks a loop over arrays. It is compiled when its first argument is long enough to repay that.
 
-    It may only index its arguments and take their lengths.
+    It may only index its arguments and take their lengths. Its caller makes the arrays that it fills, since loading
+    numba's allocator takes longer than most loops do.
     """
 
     @wraps(function)
     def run(first: Any, *others: Any) -> Any:
         if len(first) >= COMPILE_FROM_ROWS:
-            return compiled(function)(first, *others)
+            return compiled(function, _nrt=allocates)(first, *others)
         # Python is several times quicker with the plain numbers that a memoryview gives than with numpy's.
-        return function(*(one.data if isinstance(one, np.ndarray) else one for one in (first, *others)))
+        return function(*_as_views((first, *others)))
 
     return cast(Function, run)
+
+
+def _as_views(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_as_views, value))
+    return value.data if isinstance(value, np.ndarray) else value
+
+
+def allocating_loop(function: Function) -> Function:
+    return loop(function, allocates=True)
 
 
 def is_long(rows: int) -> bool:
@@ -80,7 +91,7 @@ def compiled(function: Function, **options: Any) -> Function:
     except RuntimeError:  # neither the package's folder nor the user's cache folder is writable
         return cast(Function, numba.njit(function, **options))
     if hasattr(dispatcher, "_cache"):
-        dispatcher._cache = _Cache(dispatcher._cache, function, allocates=options.get("_nrt", True))
+        dispatcher._cache = _Cache(dispatcher._cache, function, allocates=options["_nrt"])
     return cast(Function, dispatcher)
 
 
@@ -107,7 +118,7 @@ class _Cache:
     def __init__(self, own: Any, function: Any, allocates: bool) -> None:
         self._own, self._function, self._allocates = own, function, allocates
         if index_key := getattr(own, "_index_key", None):
-            own._index_key = lambda *arguments: (*index_key(*arguments), _fingerprint(function))
+            own._index_key = lambda *arguments: (*index_key(*arguments), _fingerprint(function), allocates)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._own, name)

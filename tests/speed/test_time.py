@@ -8,7 +8,7 @@ import pytest
 import logscope
 from logscope.diagnose.speed.sizing import sizing_advice
 from logscope.reduce.timing import replay
-from logscope.schema.jit import compiled
+from logscope.schema.jit import kernel
 from logscope.schema.settings import Thresholds
 
 from support.runs import fixture_files, fixture_run
@@ -57,7 +57,7 @@ def test_the_replay_gives_what_a_smaller_cluster_takes(cluster):
 
 def test_the_compiled_replay_agrees(monkeypatch):
     expected = fixture_run("spark-3.5.10-concurrent-jobs").what_if
-    monkeypatch.setattr(replay, "_schedule", compiled(replay._schedule.__wrapped__))
+    monkeypatch.setattr(replay, "_schedule", kernel(replay._schedule.__wrapped__))
     pd.testing.assert_frame_equal(logscope.load(fixture_files("spark-3.5.10-concurrent-jobs")).what_if, expected)
 
 

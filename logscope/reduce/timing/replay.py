@@ -49,10 +49,9 @@ class Replay:
             np.zeros(slots if slots < len(self._lengths) else 0, dtype=np.int64), np.iinfo(np.int64).max
         )
         stages = (self._bounds, self._starts, self._ends, self._by_end, self._heads, self._tails)
-        return (
-            int(_schedule(self._lengths, *stages, free_at, min(slots, self._first_stage_tasks), self._warm_up_ms))
-            + self._after_ms
-        )
+        ends = np.empty_like(self._ends)
+        _schedule(self._lengths, *stages, free_at, min(slots, self._first_stage_tasks), self._warm_up_ms, ends)
+        return int(ends.max()) + self._after_ms
 
 
 @loop
@@ -67,10 +66,10 @@ def _schedule(
     free_at: Ints,
     cold_tasks: int,
     warm_up_ms: int,
-) -> int:
-    """When the last stage ends. A stage follows all that really ended before it began, after the same pause."""
+    replayed_ends: Ints,
+) -> None:
+    """A stage follows all that really ended before it began, after the same pause."""
     slots = len(free_at) - 1  # none if they are unlimited
-    replayed_ends = np.zeros(len(starts), dtype=np.int64)
     awaited = real_end = replayed_end = 0
     for stage in range(len(starts)):
         while by_end[awaited] < stage and ends[by_end[awaited]] <= starts[stage] + _CLOCK_SLACK_MS:
@@ -89,4 +88,3 @@ def _schedule(
                 free_at[place], place = free_at[child], child
             free_at[place] = finish
         replayed_ends[stage] = end + tails[stage]
-    return int(replayed_ends.max())

@@ -6,20 +6,22 @@ import numpy as np
 
 from logscope.scan import matches as column
 from logscope.scan.compiled import program as op
-from logscope.scan.compiled.chunks import WORD_BYTES, Chunk, byte_at, eight_at
+from logscope.scan.compiled.chunks import WORD_BYTES, Chunk, byte_at
 from logscope.scan.compiled.matcher import TAB, first_match
 from logscope.scan.compiled.program import Program
 from logscope.scan.compiled.readings import MOST_CLOCKS, Memory, add_clock, make_room, recall, remember, shape_of
 from logscope.scan.compiled.values import (
+    DIGIT_VALUES,
     MINUS,
     SPACE,
     amount,
     clock,
     decimal,
     is_same_second,
-    short_number,
+    number_in,
     whole_number,
 )
+from logscope.scan.compiled.vectors import word_at
 from logscope.scan.fields import MAX_NESTING
 from logscope.schema.jit import helper, inlined, kernel
 from logscope.schema.nulls import NULL, Ints
@@ -27,7 +29,7 @@ from logscope.schema.nulls import NULL, Ints
 _BOTH_HALVES = 1 << 32 | 1  # times a distance, it moves a span
 _LOW_HALF = 0xFFFFFFFF
 _RARE_COLUMNS = column.ZONE, column.WRAPPER_TIME, column.WRAPPER_ZONE, column.THREAD, column.STREAM, column.RANK
-_LONG_NUMBER = -1  # in place of a unit
+_POSITIVE, _NEGATIVE = -1, -2  # in place of a unit, for an integer that one word does not give
 
 
 @kernel
@@ -53,9 +55,7 @@ def match_lines(
         reading = memory.readings[np.uint64(slot)]
         _read_header(data, start, reading, lines, line)
         lines[column.VALUES, line] = NULL if reading.kind == NULL else used
-        for place in range(reading.fields):
-            field = memory.fields[np.uint64(slot), np.uint64(place)]
-            values[np.uint64(used + place)] = _read_field(data, start, end, field)
+        _read_fields(data, start, end, memory, slot, values, used)
         used += reading.fields
     return used
 
@@ -105,13 +105,21 @@ def _read_header(data: Chunk, start: int, reading: Any, lines: Ints, line: Any) 
 
 
 @inlined
-def _read_field(data: Chunk, start: int, end: int, field: Any) -> int:
-    if field.unit:
-        _, whole, millionths = decimal(data, start + field.start, end)
-        return field.sign * whole if field.unit == _LONG_NUMBER else amount(whole, millionths, field.unit)
-    # One formula for all the rest, since a branch on the field's type would often be mispredicted.
-    number = short_number(eight_at(data, start + field.start), field.digits)
-    return field.constant + field.is_span * start * _BOTH_HALVES + field.sign * number  # type: ignore[no-any-return]
+def _read_fields(data: Chunk, start: int, end: int, memory: Memory, slot: int, values: Ints, used: int) -> None:
+    reading = memory.readings[np.uint64(slot)]
+    # Only a line that is shorter than a word is not read from its start, and it has no digits to read here.
+    origin, distance = min(start, len(data) - WORD_BYTES), start * _BOTH_HALVES
+    # One formula for most, since a branch on the field's type would often be mispredicted.
+    for place in range(reading.fields):
+        field = memory.fields[np.uint64(slot), np.uint64(place)]
+        number = number_in(word_at(data, origin + field.word) & field.digits)
+        values[np.uint64(used + place)] = field.constant + (field.span & distance) + number
+    for place in range(reading.amounts_from, reading.amounts_to):
+        field = memory.fields[np.uint64(slot), np.uint64(place)]
+        if field.unit:
+            _, whole, millionths = decimal(data, start + field.constant, end)
+            signed = -whole if field.unit == _NEGATIVE else whole
+            values[np.uint64(used + place)] = signed if field.unit < 0 else amount(whole, millionths, field.unit)
 
 
 @helper
@@ -122,6 +130,7 @@ def _work_out(program: Program, data: Chunk, start: int, end: int, memory: Memor
     reading = memory.readings[slot]
     reading.start, reading.end, reading.reusable, reading.pinned_from = start, end - start, True, end - start
     reading.pinned_to = reading.clocks = reading.fields = reading.body = reading.message = 0
+    reading.amounts_from = reading.amounts_to = 0
     reading.level = reading.logger = reading.thread = reading.stream = reading.rank = reading.kind = NULL
     reading.time_at = reading.wrapper_time_at = NULL
     # One call site, so that the matcher is inlined once; `root` says which step this is.
@@ -180,25 +189,29 @@ def _note_header(program: Program, rule: Any, trace: Ints, reading: Any) -> None
 @inlined
 def _note_fields(program: Program, rule: Any, data: Chunk, memory: Memory, slot: int) -> None:
     reading = memory.readings[slot]
-    reading.kind, reading.fields = rule.kind, rule.slots
+    reading.kind, reading.fields, reading.amounts_from = rule.kind, rule.slots, rule.slots
     for place in range(rule.slots):
         field = memory.fields[slot, place]
-        field.constant, field.digits = NULL, 1
-        field.unit = field.start = field.sign = field.is_span = 0
+        field.constant = NULL
+        field.unit = field.digits = field.word = field.span = 0
     for place in range(rule.first_capture, rule.last_capture):
         capture = program.captures[np.uint64(place)]
         span, word = memory.trace[capture.place + op.SPAN], memory.trace[capture.place + op.WORD]
         if span == NULL:
             continue
-        field, first = memory.fields[slot, capture.slot], span >> 32
-        if capture.opcode & op.INT:
-            negative = byte_at(data, first) == MINUS
-            field.constant, field.sign, field.start = 0, 1 - 2 * negative, first + negative - reading.start
-            field.digits = (span & _LOW_HALF) - first - negative
-            field.unit = _LONG_NUMBER if field.digits > WORD_BYTES else 0
-        elif capture.opcode & op.AMOUNT:
-            field.start, field.unit = first - reading.start, word
+        field = memory.fields[slot, capture.slot]
+        first, after = (span >> 32) - reading.start, (span & _LOW_HALF) - reading.start
+        if capture.opcode & op.INT and byte_at(data, span >> 32) == MINUS:
+            field.constant, field.unit = first + 1, _NEGATIVE
+        elif capture.opcode & op.INT and after - first <= WORD_BYTES <= after:
+            field.constant, field.word = 0, after - WORD_BYTES
+            field.digits = DIGIT_VALUES << np.uint64(8 * (first - field.word))
+        elif capture.opcode & (op.INT | op.AMOUNT):
+            field.constant, field.unit = first, word if capture.opcode & op.AMOUNT else _POSITIVE
         elif capture.opcode & op.CHOICE and word >= 0:
             field.constant = word
         else:
-            field.constant, field.is_span = _moved(span, -reading.start), 1
+            field.constant, field.span = _moved(span, -reading.start), -1
+        if field.unit:
+            reading.amounts_from = min(reading.amounts_from, capture.slot)
+            reading.amounts_to = max(reading.amounts_to, capture.slot + 1)

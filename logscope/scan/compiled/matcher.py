@@ -32,6 +32,7 @@ from logscope.schema.nulls import NULL
 
 TAB, LOWER_A, LOWER_Z, LOWER_E = b"\taze"
 CASE_BIT = 0x20
+_HOUR_BYTES, _REST_OF_TIME = len("00"), len(":00:00")
 
 
 @inlined
@@ -122,7 +123,7 @@ def _pin(program: Program, literal: Any, data: Chunk, at: int, end: int, reading
 @helper
 def _clock(program: Program, data: Chunk, start: int, end: int, memory: Memory, slot: int) -> int:
     """Whether a time is valid depends on its digits, so the reading notes each place where one could have been."""
-    for colon in range(start + len("00"), min(start + program.longest_date + len("00:"), end - len(":00:0"))):
+    for colon in range(start + _HOUR_BYTES, min(start + program.longest_date + _HOUR_BYTES, end - _REST_OF_TIME) + 1):
         if byte_at(data, colon) == COLON and byte_at(data, colon + 3) == COLON:
             reading = memory.readings[slot]
             after, _, _ = clock(program, data, start, end, memory.seconds[reading.clocks])

@@ -6,16 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logscope.scan import packed
-from logscope.scan.compiled.chunks import WORD_BYTES, Chunk, byte_at, eight_at, first_bits
+from logscope.scan.compiled.chunks import WORD_BYTES, Chunk, eight_at, first_bits
 from logscope.scan.compiled.program import Records, record
-from logscope.scan.compiled.vectors import BLOCK_BYTES, bytes_alike
-from logscope.scan.matches import KIND, VALUES
+from logscope.scan.compiled.vectors import BLOCK_BYTES, bytes_alike, prefetch
+from logscope.scan.matches import END, KIND, VALUES
 from logscope.scan.packed import Bytes
 from logscope.schema.jit import inlined, kernel
 from logscope.schema.nulls import NULL, Ints
 
 COLUMN: Final = record("header", "is_text", "bound")  # `header` is a column of the record's first line, or -1
 _GREATEST: Final = 2**63 - 1
+_PREFETCHED_BYTES: Final = 2048  # texts are too far apart for the processor to see them coming
 
 
 class Plan(NamedTuple):
@@ -61,6 +62,8 @@ def fill_columns(data: Chunk, plan: Plan, matched: Matched, texts: Texts, counts
     count = 0
     for row in range(len(matched.first)):
         line = np.uint64(matched.first[row])
+        prefetch(data, matched.lines[END, line] + _PREFETCHED_BYTES)
+        prefetch(data, matched.lines[END, line] + _PREFETCHED_BYTES + BLOCK_BYTES)
         kind = matched.lines[KIND, line]
         if kind == NULL:
             continue
@@ -101,20 +104,24 @@ def pack_columns(plan: Plan, counts: Ints, columns: Ints, pieces: Ints, out: pac
 @kernel
 def copy_spans(data: Chunk, spans: Ints, offsets: Ints, text: Bytes) -> None:
     for row in range(len(spans)):
-        for at in range(offsets[row + 1] - offsets[row]):
-            text[np.uint64(offsets[row] + at)] = byte_at(data, (spans[row] >> 32) + at)
+        start, target = spans[row] >> 32, offsets[row]
+        for at in range(offsets[row + 1] - target):
+            text[np.uint64(target + at)] = data[np.uint64(start + at)]
 
 
 @inlined
 def _pack(values: Ints, bound: int, piece: Ints, out: packed.Views, used: int) -> int:
     """As `packed.pack` does. Returns how much of `out` is used after it."""
-    low, high, unknown = _GREATEST, NULL, 0
-    for at in range(len(values) if bound else 0):
-        values[at] = NULL if np.uint64(values[at]) >= np.uint64(bound) else values[at]
-    for at in range(len(values)):
-        low, high = min(low, _GREATEST if values[at] == NULL else values[at]), max(high, values[at])
-        unknown |= values[at] == NULL
-    low = min(low, high)
+    low, high = _extremes(values)
+    if bound and high != NULL and (low < 0 or high >= bound):
+        for at in range(len(values)):
+            values[at] = NULL if np.uint64(values[at]) >= np.uint64(bound) else values[at]
+        low, high = _extremes(values)
+    unknown = low == NULL
+    if unknown:
+        low = high
+        for at in range(len(values)):
+            low = min(low, high if values[at] == NULL else values[at])
     width = _width_for(np.uint64(high) - np.uint64(low), unknown) if high != NULL else 0
     piece[packed.ROWS], piece[packed.START], piece[packed.WIDTH] = len(values), used, width
     piece[packed.BASE], piece[packed.HAS_NULLS] = low if width < WORD_BYTES else 0, unknown
@@ -131,6 +138,14 @@ def _pack(values: Ints, bound: int, piece: Ints, out: packed.Views, used: int) -
 
 
 _width_for = inlined(packed.width_for)
+
+
+@inlined
+def _extremes(values: Ints) -> tuple[int, int]:
+    low, high = _GREATEST, NULL
+    for at in range(len(values)):
+        low, high = min(low, values[at]), max(high, values[at])
+    return low, high
 
 
 @inlined

@@ -28,15 +28,13 @@ _MIXER: Final = np.uint64(0x9E3779B97F4A7C15)
 _READING: Final = record(
     *("length", "clocks", "time_at", "wrapper_time_at", "level", "logger", "thread", "stream", "rank"),
     *("body", "message", "end", "kind", "fields", "start", "reusable", "pinned_from", "pinned_to"),
+    *("amounts_from", "amounts_to"),  # the fields that have a unit are among these
     "is_plain",  # its header has one time, and nothing else but a level and a logger
 )
 _CLOCK: Final = np.dtype([("start", np.int64), ("end", np.int64)])  # the end is -1 where there was no valid time
-# Its value is `constant`, plus the line's start in both halves if it is a span, plus `sign` times a number of `digits`
-# digits. Where that cannot hold it, `unit` is set.
-_FIELD: Final = np.dtype(
-    [("constant", "i8"), ("unit", "i8"), ("start", "i4"), ("digits", "i1"), ("sign", "i1"), ("is_span", "i1")],
-    align=True,
-)
+# Its value is `constant`, plus the line's start in both halves under the mask `span`, plus the digits of the word at
+# `word` under the mask `digits`. Where that cannot hold it, `unit` is set, and `constant` is where its number starts.
+_FIELD: Final = np.dtype([("constant", "i8"), ("digits", "u8"), ("unit", "i8"), ("word", "i4"), ("span", "i4")], align=True)
 
 
 class Memory(NamedTuple):

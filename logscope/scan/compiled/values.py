@@ -16,6 +16,7 @@ from logscope.schema.nulls import NULL
 
 SPACE, PLUS, COMMA, MINUS, DOT, ZERO, NINE, COLON = b" +,-.09:"
 UPPER_C, UPPER_T, UPPER_U, UPPER_Z = b"CTUZ"
+DIGIT_VALUES = np.uint64(0x0F0F0F0F0F0F0F0F)  # as a mask, it turns digits into their values
 _THREE_BYTES = np.uint64(0xFFFFFF)
 # The last time that was read at one place in a line: its bytes up to the seconds, and their value.
 SECOND = np.dtype([("head", np.uint64), ("middle", np.uint64), ("tail", np.uint64), ("length", "i8"), ("time", "i8")])
@@ -29,9 +30,8 @@ def is_digit(byte: int) -> bool:
 
 
 @inlined
-def short_number(word: np.uint64, count: int) -> int:
-    """The value of the 1 to 8 digits that a word starts with. Each step joins neighbours: pairs, fours, then all."""
-    word = (word << np.uint64(8 * (WORD_BYTES - count))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+def number_in(word: np.uint64) -> int:
+    """Each byte is the value of a digit. Each step joins neighbours: pairs, fours, then all."""
     word = (word * np.uint64(10 << 8 | 1) >> np.uint64(8)) & np.uint64(0x00FF00FF00FF00FF)
     word = (word * np.uint64(100 << 16 | 1) >> np.uint64(16)) & np.uint64(0x0000FFFF0000FFFF)
     return np.int64(word * np.uint64(10_000 << 32 | 1) >> np.uint64(32))  # type: ignore[return-value]

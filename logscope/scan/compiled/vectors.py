@@ -62,3 +62,16 @@ def lowest_bit(_: Any, bits: Any) -> Any:
         return builder.cttz(arguments[0], ir.Constant(ir.IntType(1), 0))
 
     return types.int64(types.uint64), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Asks for a byte that will be read soon. Any position is safe."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        place = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        hints = [ir.Constant(ir.IntType(32), hint) for hint in (0, 3, 1)]  # to read, to keep, and data
+        shape = ir.FunctionType(ir.VoidType(), [one.type for one in (place, *hints)])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [place.type], shape), [place, *hints])
+
+    return types.void(array, types.int64), build
