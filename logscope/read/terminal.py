@@ -3,6 +3,8 @@
 import re
 from codecs import BOM_UTF8
 
+import numpy as np
+
 from logscope.read.notes import Notes
 from logscope.read.pieces import Pieces, find
 
@@ -15,21 +17,24 @@ _ESCAPE = re.compile(
     re.VERBOSE,
 )
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
+_LONG_BYTES = 64 << 10
 _BACKSPACES = re.compile(rb"\x08\x08*")  # sre searches fastest for a literal start
 
 
 def clean(text: bytes, notes: Notes) -> bytes:
-    if b"\0" in text:
+    # Seen with a sign, all that is not ASCII is below the tab too, so one pass rules out four things.
+    is_plain = len(text) >= _LONG_BYTES and np.frombuffer(text, dtype=np.int8).min() >= ord("\t")
+    if not is_plain and b"\0" in text:
         text = text.translate(None, b"\0")
-    if find(text, BOM_UTF8) >= 0:
+    if not is_plain and find(text, BOM_UTF8) >= 0:
         text = text.replace(BOM_UTF8, b"")
-    if find(text, _NO_BREAK_SPACE) >= 0:  # as web pages and chat tools write spaces
+    if not is_plain and find(text, _NO_BREAK_SPACE) >= 0:  # as web pages and chat tools write spaces
         text = text.replace(_NO_BREAK_SPACE, b" ")
     if b"\x1b" in text:
         text, count = _ESCAPE.subn(b"", text)
         if count:
             notes.undid("ansi")
-    if b"\b" in text:
+    if not is_plain and b"\b" in text:
         text = _BACKSPACES.sub(b"\r", text)
     return text
 

@@ -23,6 +23,7 @@ _MAX_HEADER_BYTES: Final = 600
 _ROUNDS: Final = 5
 _CLOCK: Final = regex.compile(rb"\d\d:\d\d:\d\d")
 _EXCEPTION: Final = regex.compile(rb"(?:Exception|Error): ")
+_WORD_START: Final = regex.compile(rb"(?<=[\s:|\]>)}-])[A-Z]")
 _ANCHOR_BYTES: Final = 8
 
 
@@ -64,7 +65,7 @@ def infer_dialect(grammar: Grammar, head: bytes) -> Dialect:
     heads = Counter(head for line in sample for head, _ in dialect.engine.heads_of(line))
     common = [head for head, count in heads.items() if count >= max(heads.values()) / 20]
     dialect.form = list(dict.fromkeys(head.name for head in sorted(common, key=lambda head: not head.wraps)))
-    dialect.uses_wrapper_time = all(_row(dialect, line)[TIME] == NULL for line in sample)
+    dialect.uses_wrapper_time = all(dialect.engine.match_header(line, 0, len(line))[TIME] == NULL for line in sample)
     return dialect
 
 
@@ -92,18 +93,21 @@ def _hits(dialect: Dialect, lines: list[bytes]) -> list[_Hit]:
     anchors = _anchors(tuple(prefix for rule in telling for prefix in rule.template.prefixes()))
     hits = []
     for line in lines:
-        row = _row(dialect, line)
-        if row[KIND] != NULL:
-            continue
+        row = dialect.engine.match_header(line, 0, len(line))
         # Exceptions quote known messages.
         quoting = _EXCEPTION.search(line, row[BODY])
         last = min(_MAX_HEADER_BYTES, quoting.start() if quoting else len(line))
-        for word in regex.finditer(rb"(?<=[\s:|\]>)}-])[A-Z]", line, pos=row[MESSAGE] + 1, endpos=last):
+        for word in _WORD_START.finditer(line, row[MESSAGE] + 1, last):
             at = word.start()
             anchor = line[at : at + _ANCHOR_BYTES]
             # In "SecurityManager: SecurityManager: ...", the message starts at the second.
             is_first_of_two = line.startswith(anchor, line.find(b" ", at) + 1)
-            if anchor in anchors and not is_first_of_two and (kind := dialect.engine.kind_at(line, at)) != NULL:
+            if anchor not in anchors or is_first_of_two:
+                continue
+            # This is asked last, since most lines are known, and each of their templates would have to be compiled.
+            if _row(dialect, line)[KIND] != NULL:
+                break
+            if (kind := dialect.engine.kind_at(line, at)) != NULL:
                 hits.append(_Hit(line, at, kind))
                 break
     return hits

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,17 +29,22 @@ class Lines:
         )
 
 
-def find_breaks(data: bytes) -> Ints:
+class Breaks(NamedTuple):
+    edges: Ints  # -1, where the line feeds and carriage returns are, and the chunk's length
+    has_returns: bool
+
+
+def find_breaks(data: bytes) -> Breaks:
     view = np.frombuffer(data, dtype=np.uint8)
-    return np.flatnonzero((view == _NEWLINE) | (view == _RETURN))
+    found = np.flatnonzero((view == _NEWLINE) | (view == _RETURN))
+    return Breaks(np.concatenate([[-1], found, [len(data)]]), b"\r" in data)
 
 
-def split_lines(data: bytes, breaks_of: Callable[[bytes], Ints] = find_breaks) -> Lines:
+def split_lines(data: bytes, breaks_of: Callable[[bytes], Breaks] = find_breaks) -> Lines:
     """A lone carriage return also ends a line, but only newlines are counted, so numbers agree with `grep -n`."""
-    view, breaks = np.frombuffer(data, dtype=np.uint8), breaks_of(data)
-    edges = np.concatenate([[-1], breaks, [len(data)]])
-    starts, ends = edges[:-1] + 1, edges[1:]
-    if b"\r" not in data:
+    view, (edges, has_returns) = np.frombuffer(data, dtype=np.uint8), breaks_of(data)
+    starts, ends, breaks = edges[:-1] + 1, edges[1:], edges[1:-1]
+    if not has_returns:
         numbers, newlines = np.arange(len(starts)), len(breaks)
     else:
         numbers = np.append(0, np.cumsum(view[breaks] == _NEWLINE))

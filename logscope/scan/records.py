@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from logscope.scan.fields import WARN
 from logscope.scan.grammar import Grammar
-from logscope.scan.lines import split_lines
+from logscope.scan.lines import Breaks, split_lines
 from logscope.scan.matches import BODY, END, KIND, LEVEL, MESSAGE, RANK, STREAM, VALUES, Matches
 from logscope.scan.packed import PackedChunk
 from logscope.scan.second_look import apply_patterns, cut_before_mid_line_records, notable_lines, unindented
@@ -23,8 +23,7 @@ _ANNOUNCES_TRACE = (b"Exception:", b"Error:", b"occurred:", b"following exceptio
 
 
 class Engine(Protocol):
-    def breaks(self, data: bytes) -> Ints:
-        """Where the line feeds and carriage returns are."""
+    def breaks(self, data: bytes) -> Breaks: ...
 
     def match(self, data: bytes, starts: Ints, ends: Ints) -> Matches:
         """Matches the lines `data[starts[i]:ends[i]]`, each on its own."""

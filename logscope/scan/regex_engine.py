@@ -9,7 +9,7 @@ import numpy as np
 
 from logscope.scan import fields
 from logscope.scan.grammar import Grammar, HeadRule
-from logscope.scan.lines import find_breaks
+from logscope.scan.lines import Breaks, find_breaks
 from logscope.scan.matches import (
     BODY,
     COLUMNS,
@@ -61,7 +61,7 @@ class RegexEngine:
         columns = np.frombuffer(lines, dtype=np.int64).reshape(-1, COLUMNS).T.copy()
         return Matches(columns, np.array(values, dtype=np.int64), len(starts))
 
-    def breaks(self, data: bytes) -> Ints:
+    def breaks(self, data: bytes) -> Breaks:
         return find_breaks(data)
 
     def count_kinds(self, kinds: Ints) -> Ints:
@@ -72,6 +72,14 @@ class RegexEngine:
 
     def match_line(self, data: bytes, at: int, end: int, values: list[int]) -> list[int]:
         """One row of Matches.lines. The line's fields are appended to `values`."""
+        row = self.match_header(data, at, end)
+        at, end = row[MESSAGE], row[END]
+        if at < end and data[at] != _TAB:
+            self._match_event(data, at, end, row, values)
+        return row
+
+    def match_header(self, data: bytes, at: int, end: int) -> list[int]:
+        """The row of a line whose message is not looked at."""
         row = [NULL] * COLUMNS
         while end > at and data[end - 1] in b" \t":
             end -= 1
@@ -84,8 +92,6 @@ class RegexEngine:
                 break
             body = at
         row[BODY], row[MESSAGE], row[END] = body, at, end
-        if at < end and data[at] != _TAB:
-            self._match_event(data, at, end, row, values)
         return row
 
     def kind_of(self, line: bytes) -> str | None:

@@ -155,8 +155,11 @@ class Scanner:
         """Whether the whole line that begins here surely does."""
         end = data.find(b"\n", start)
         soft_end = data.find(b"\r", start, end)
-        row = dialect.engine.match_line(data, start, end if soft_end < 0 else soft_end, [])
-        return row[MESSAGE] > row[BODY] or row[KIND] not in (NULL, dialect.grammar.kind_ids["python_traceback"])
+        end = end if soft_end < 0 else soft_end
+        if (row := dialect.engine.match_header(data, start, end))[MESSAGE] > row[BODY]:
+            return True
+        kind = dialect.engine.match_line(data, start, end, [])[KIND]
+        return kind not in (NULL, dialect.grammar.kind_ids["python_traceback"])
 
     def _last_record_start(self, data: bytes, dialect: Dialect) -> int:
         """Where the last whole line that starts a record begins, or 0."""

@@ -99,7 +99,9 @@ def with_other_digits(data):
 
 def assert_alike(engines, data):
     for engine in engines:
-        assert engine.breaks(data).tolist() == [at for at, byte in enumerate(data) if byte in b"\r\n"]
+        edges, has_returns = engine.breaks(data)
+        assert edges.tolist() == [-1, *(at for at, byte in enumerate(data) if byte in b"\r\n"), len(data)]
+        assert has_returns == (b"\r" in data)
     data = with_other_digits(data)
     lines = split_lines(data)
     expected, *others = (engine.match(data, lines.starts, lines.ends) for engine in engines)

@@ -47,13 +47,14 @@ def first_bits(count: int) -> np.uint64:
 
 
 @kernel
-def place_breaks(data: Chunk, found: Ints) -> int:
-    """Finds the line feeds and carriage returns. Returns how many there are, or -1 if they may not fit."""
-    count, whole = 0, len(data) - len(data) % BLOCK_BYTES
+def place_breaks(data: Chunk, found: Ints) -> tuple[int, bool]:
+    """Finds the line feeds and returns. Gives their count, or -1 if they may not fit, and whether any is a return."""
+    count, whole, any_returns = 0, len(data) - len(data) % BLOCK_BYTES, NO_BITS
     for at in range(0, whole, BLOCK_BYTES):
         if count + 2 * BLOCK_BYTES > len(found):
-            return -1
-        bits = bytes_between(data, at, NEWLINE, NEWLINE) | bytes_between(data, at, RETURN, RETURN)
+            return -1, True
+        returns = bytes_between(data, at, RETURN, RETURN)
+        bits, any_returns = bytes_between(data, at, NEWLINE, NEWLINE) | returns, any_returns | returns
         while True:
             # Written even if there is none, since no processor can predict which blocks have one.
             found[np.uint64(count)] = at + lowest_bit(bits)
@@ -64,4 +65,5 @@ def place_breaks(data: Chunk, found: Ints) -> int:
     for at in range(whole, len(data)):
         if byte_at(data, at) == NEWLINE or byte_at(data, at) == RETURN:
             found[np.uint64(count)], count = at, count + 1
-    return count
+            any_returns |= np.uint64(byte_at(data, at) == RETURN)
+    return count, any_returns != NO_BITS

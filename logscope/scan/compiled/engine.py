@@ -16,7 +16,7 @@ from logscope.scan.compiled.program import compile_program
 from logscope.scan.compiled.readings import new_memory
 from logscope.scan.compiled.vectors import BLOCK_BYTES
 from logscope.scan.grammar import Grammar, Kind
-from logscope.scan.lines import SHORT_LINE_BYTES, find_breaks
+from logscope.scan.lines import SHORT_LINE_BYTES, Breaks, find_breaks
 from logscope.scan.matches import COLUMNS, HEADER_FIELDS, Matches
 from logscope.scan.plausible import BOUNDS
 from logscope.scan.records import Records
@@ -38,10 +38,13 @@ class NumbaEngine:
         self._plan = packing.Plan(columns, np.cumsum([0, *map(len, planned)], dtype=np.int64))
         self._text_columns = np.array([sum(column[1] for column in columns.values()) for columns in planned])
 
-    def breaks(self, data: bytes) -> Ints:
-        found = np.empty(len(data) // SHORT_LINE_BYTES + 2 * BLOCK_BYTES, dtype=np.int64)
-        count = place_breaks(chunk_of(data), found)
-        return found[:count] if count >= 0 else find_breaks(data)
+    def breaks(self, data: bytes) -> Breaks:
+        edges = np.empty(len(data) // SHORT_LINE_BYTES + 3 * BLOCK_BYTES, dtype=np.int64)
+        count, has_returns = place_breaks(chunk_of(data), edges[1:-1])
+        if count < 0:
+            return find_breaks(data)
+        edges[0], edges[count + 1] = -1, len(data)
+        return Breaks(edges[: count + 2], has_returns)
 
     def match(self, data: bytes, starts: Ints, ends: Ints) -> Matches:
         if not hasattr(self._threads, "memory"):

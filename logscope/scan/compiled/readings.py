@@ -34,7 +34,9 @@ _READING: Final = record(
 _CLOCK: Final = np.dtype([("start", np.int64), ("end", np.int64)])  # the end is -1 where there was no valid time
 # Its value is `constant`, plus the line's start in both halves under the mask `span`, plus the digits of the word at
 # `word` under the mask `digits`. Where that cannot hold it, `unit` is set, and `constant` is where its number starts.
-_FIELD: Final = np.dtype([("constant", "i8"), ("digits", "u8"), ("unit", "i8"), ("word", "i4"), ("span", "i4")], align=True)
+_FIELD: Final = np.dtype(
+    [("constant", "i8"), ("digits", "u8"), ("unit", "i8"), ("word", "i4"), ("span", "i4")], align=True
+)
 
 
 class Memory(NamedTuple):
