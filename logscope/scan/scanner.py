@@ -178,7 +178,7 @@ class Scanner:
             return
         self._pool = self._pool or ThreadPoolExecutor(_THREADS)
         self._in_flight.append(self._pool.submit(_scan, data, dialect, engine, self._packs_early))
-        while len(self._in_flight) > _THREADS:
+        while len(self._in_flight) > _THREADS + 1:
             yield self._place(self._in_flight.popleft().result(), dialect)
 
     def _place(self, records: Records, dialect: Dialect) -> Records:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from logscope.scan.redact import HINT, redact
+from logscope.schema.jit import passes_for
 from logscope.schema.machine import Sideline
 from logscope.schema.nulls import NULL, Ints, Mask, has_nulls, nulls, pick, zeros
 from logscope.schema.text_files import decode
@@ -72,13 +73,24 @@ def _offsets(texts: Arrow) -> Ints:
     return np.frombuffer(texts.buffers()[1] or bytes(8), np.int64)[texts.offset :][: len(texts) + 1]
 
 
-def _lengths(texts: Arrow) -> Ints:
-    return np.diff(_offsets(texts))
+def _bytes(texts: Arrow) -> NDArray[np.uint8]:
+    return np.frombuffer(memoryview(texts.buffers()[2] or b"\0").toreadonly(), np.uint8)
+
+
+def _outlines(texts: Arrow) -> NDArray[np.uint16]:
+    """Equal for equal texts: the first byte, and the low bits of the length."""
+    offsets = _offsets(texts)
+    lengths = np.diff(offsets).astype(np.uint16)
+    return np.asarray(lengths << 8 | _bytes(texts).take(offsets[:-1], mode="clip") * (lengths > 0), dtype=np.uint16)
 
 
 def numbers_in(texts: Arrow) -> tuple[Ints, Ints]:
     """Every run of up to nine digits in some texts: the row of its text, and its value."""
-    offsets, data = _offsets(texts), np.frombuffer(texts.buffers()[2] or b"", np.uint8)
+    offsets, data = _offsets(texts).copy(), _bytes(texts)
+    if passes := passes_for(offsets):
+        found = np.empty((2, passes.count_digit_runs(offsets, data)), dtype=np.int64)
+        count = passes.read_digit_runs(offsets, data, _MOST_DIGITS, found[0], found[1])
+        return found[0, :count], found[1, :count]
     is_digit = np.zeros(len(data) + 2, dtype=np.bool_)
     is_digit[offsets[0] + 1 : offsets[-1] + 1] = data[offsets[0] : offsets[-1]] - np.uint8(ord("0")) < 10
     goes_on = is_digit[1:] & is_digit[:-1]
@@ -126,6 +138,7 @@ class Strings:
     def __init__(self, texts: Arrow) -> None:
         self._texts = texts
         self._codes: dict[str, int] = {}
+        self._outlines = np.empty(0, dtype=np.uint16)  # of the texts that there were at the last search
 
     def __len__(self) -> int:
         return len(self._texts)
@@ -155,8 +168,9 @@ class Strings:
     def _codes_of(self, texts: list[str | None]) -> Ints:
         if new := list({text: None for text in texts if text is not None and text not in self._codes}):
             wanted = pa.array(new, pa.large_string())
-            # Their lengths rule out most texts, at far less than the cost of hashing them.
-            alike = np.flatnonzero(np.isin(_lengths(self._texts), _lengths(wanted), kind="table"))
+            # This rules out most texts, at far less than the cost of hashing them.
+            self._outlines = np.append(self._outlines, _outlines(self._texts[len(self._outlines) :]))
+            alike = np.flatnonzero(np.isin(self._outlines, _outlines(wanted)))
             places = as_ints(pc.index_in(self._texts.take(alike), value_set=wanted))
             found = np.flatnonzero(places != NULL)[::-1]
             codes = nulls(len(new))

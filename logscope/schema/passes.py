@@ -1,4 +1,4 @@
-"""What `nulls.py` and `reduce/arrays.py` do in several passes of numpy, each in one compiled pass for long columns.
+"""What the helpers for columns do in several passes of numpy, each in one compiled pass for long columns.
 
 `jit.passes_for` says when. The tests hold the two forms to the same results.
 """
@@ -6,6 +6,7 @@
 from typing import Final
 
 import numpy as np
+from numpy.typing import NDArray
 
 from logscope.schema.jit import inlined, kernel
 from logscope.schema.nulls import NULL, Ints, Mask
@@ -13,6 +14,7 @@ from logscope.schema.nulls import NULL, Ints, Mask
 FIRST, LAST, SUM, MAX, MIN = range(5)
 _GREATEST: Final = 2**63 - 1
 _LONGEST_RUN: Final = 48
+_ZERO, _NINE = b"09"
 
 
 @kernel
@@ -134,3 +136,28 @@ def count(rows: Ints, counted: Mask, out: Ints) -> None:
     for at in range(len(rows)):
         if np.uint64(rows[at]) < np.uint64(len(out)):
             out[np.uint64(rows[at])] += counted[at]
+
+
+@kernel
+def count_digit_runs(offsets: Ints, data: NDArray[np.uint8]) -> int:
+    """No fewer than the texts have."""
+    runs = len(offsets)
+    for at in range(offsets[0] + 1, offsets[-1]):
+        before, byte = data[np.uint64(at - 1)], data[np.uint64(at)]
+        runs += (byte >= _ZERO) & (byte <= _NINE) & ((before < _ZERO) | (before > _NINE))
+    return runs
+
+
+@kernel
+def read_digit_runs(offsets: Ints, data: NDArray[np.uint8], most_digits: int, rows: Ints, values: Ints) -> int:
+    found = 0
+    for row in range(len(offsets) - 1):
+        value, digits, end = 0, 0, offsets[row + 1]
+        for at in range(offsets[row], end + 1):
+            if at < end and _ZERO <= data[np.uint64(at)] <= _NINE:
+                digits += 1
+                value = value * 10 + data[np.uint64(at)] - _ZERO if digits <= most_digits else 0
+            elif digits:
+                rows[found], values[found] = row, value
+                found, value, digits = found + (digits <= most_digits), 0, 0
+    return found

@@ -1,5 +1,6 @@
 """Long columns take compiled passes and short ones numpy's. Both are held to what plain Python gives."""
 
+import re
 from bisect import bisect_left, bisect_right
 
 import numpy as np
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 from logscope.reduce import arrays
 from logscope.scan.store import EventStore
-from logscope.scan.strings import numbers_in
+from logscope.scan.strings import Strings, numbers_in
 from logscope.schema import jit
 from logscope.schema.nulls import NULL, coalesce, pick
 
@@ -106,3 +107,22 @@ def test_the_store_gives_back_what_it_was_given(batches):
 def test_numbers_end_where_their_text_does():
     texts = pa.array(["0", "a 12, 3", "45", None, "", "6 1234567890 é7"], pa.large_string())[1:]
     assert list(zip(*numbers_in(texts), strict=True)) == [(0, 12), (0, 3), (1, 45), (4, 6), (4, 7)]
+
+
+TEXTS = st.lists(st.text("0019 /:é", max_size=14), max_size=12)
+
+
+@seeded
+@given(TEXTS)
+def test_numbers_are_the_short_runs_of_digits(texts):
+    expected = [(row, int(run)) for row, text in enumerate(texts) for run in re.findall(r"\d+", text) if len(run) <= 9]
+    assert list(zip(*numbers_in(pa.array(texts, pa.large_string())), strict=True)) == expected
+
+
+@seeded
+@given(TEXTS, TEXTS, TEXTS)
+def test_a_text_has_one_code_whether_it_was_in_the_log_or_not(logged, first, second):
+    logged = list(dict.fromkeys([*logged, "x" * 256, "x" * 512]))
+    strings, every = Strings(pa.array(logged, pa.large_string())), list(dict.fromkeys([*logged, *first, *second]))
+    for asked in (first, second, logged):
+        assert strings.codes(asked).tolist() == [every.index(text) for text in asked]

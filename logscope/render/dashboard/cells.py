@@ -35,7 +35,9 @@ def table(title: str, columns: Sequence[Column], total: int = 0, kept: str = "th
 def clean(values: Sequence[Any] | Floats | Ints) -> list[Any]:
     if isinstance(values, np.ndarray):
         return [None if not abs(x) < np.inf else int(x) if x == int(x) else round(x, 4) for x in values.tolist()]
-    return [printable(shortened(value, _LONGEST_CELL)) or None if isinstance(value, str) else value for value in values]
+    distinct = {value for value in values if isinstance(value, str)}
+    texts = {text: printable(shortened(text, _LONGEST_CELL)) or None for text in distinct}
+    return [texts[value] if isinstance(value, str) else value for value in values] if texts else list(values)
 
 
 def picked(rows: Rows, *columns: tuple[str, str, str]) -> list[Column]:
