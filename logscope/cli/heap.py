@@ -14,7 +14,6 @@ from typing import Final
 
 _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # from <malloc.h>
 _NEVER: Final = -1
-_POPULATE_WRITE: Final = 23  # from <sys/mman.h>; before Linux 5.14 it fails, and does no harm
 # Only address space, until it is used. What the heap grows by after that has ordinary pages.
 _RESERVED_BYTES: Final = 2 << 30
 # What the heap grows to: a log passes through it in chunks, and then each task takes its share.
@@ -22,7 +21,8 @@ _MOST_SCANNING_BYTES, _BYTES_FOR_A_TASK = 128 << 20, 550
 _TASK_STARTS: Final = (b"Starting task ", b"SparkListenerTaskStart")
 _GZIP: Final = b"\x1f\x8b"
 _SAMPLE_BYTES: Final = 256 << 10
-_LARGE_FILE_BYTES, _MOST_POPULATED_BYTES, _STEP_BYTES = 16 << 20, 640 << 20, 2 << 20
+_LARGE_FILE_BYTES, _MOST_FETCHED_BYTES, _STEP_BYTES = 16 << 20, 576 << 20, 8 << 20
+_SPARE_BYTES: Final = 64 << 20  # what the imports and the first chunks take
 
 
 def prepare_heap(arguments: Iterable[str]) -> None:
@@ -36,18 +36,22 @@ def prepare_heap(arguments: Iterable[str]) -> None:
         libc.mallopt(option, value)
     if not (block := libc.malloc(_RESERVED_BYTES)):
         return
-    start = block - block % mmap.PAGESIZE
-    libc.madvise(start, _RESERVED_BYTES, mmap.MADV_HUGEPAGE)
+    libc.madvise(block - block % mmap.PAGESIZE, _RESERVED_BYTES, mmap.MADV_HUGEPAGE)
     libc.free(block)
-
-    def populate(size: int) -> None:
-        # In steps, since loading a library has to wait for each. It changes no byte, so the heap may be in use.
-        for offset in range(0, size, _STEP_BYTES):
-            libc.madvise(start + offset, _STEP_BYTES, _POPULATE_WRITE)
-
     # While Python imports pandas and numba on one core, another has time to fetch the pages.
-    if size := min(max(map(_needed_bytes, arguments), default=0), _MOST_POPULATED_BYTES):
-        threading.Thread(target=populate, args=[size], daemon=True).start()
+    size = min(max(map(_needed_bytes, arguments), default=0) - _SPARE_BYTES, _MOST_FETCHED_BYTES)
+    if size > 0 and (block := libc.malloc(size)):
+        threading.Thread(target=_fetch_pages, args=[libc, block, size], daemon=True).start()
+
+
+def _fetch_pages(libc: ctypes.CDLL, block: int, size: int) -> None:
+    """Writes to a block and frees it, early if the heap is outgrowing it. `madvise` would hold up every import."""
+    for offset in range(0, size, _STEP_BYTES):
+        ctypes.memset(block + offset, 0, min(_STEP_BYTES, size - offset))
+        libc.free(next_free := libc.malloc(_STEP_BYTES))
+        if not next_free or next_free > block + size + _SPARE_BYTES:
+            break
+    libc.free(block)
 
 
 def _needed_bytes(path: str) -> int:
