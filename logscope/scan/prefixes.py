@@ -9,7 +9,7 @@ from logscope.scan.timestamps import MONTH_NAMES
 
 _DIGITS: Final = b"0123456789"
 _FIRST_BYTES: Final = {"int": b"-" + _DIGITS, **dict.fromkeys(fields.UNITS, _DIGITS), **fields.RUNS}
-_MOST_PREFIXES: Final = 300
+_MOST_PREFIXES, _MOST_ENDINGS = 300, 50
 
 
 def possible_starts(parts: Sequence[Part], date_formats: Sequence[str]) -> set[bytes]:
@@ -21,9 +21,9 @@ def possible_starts(parts: Sequence[Part], date_formats: Sequence[str]) -> set[b
         return possible_starts(part.parts, date_formats) | possible_starts(rest, date_formats)
     if words := (part,) if isinstance(part, bytes) else part.choices or fields.CODED_WORDS.get(part.type):
         endings = possible_starts(rest, date_formats) if max(map(len, words)) < 16 else {b""}
-        joined = {word + ending for word in words for ending in endings}
-        # A long word has narrowed the rules down already.
-        return joined if len(joined) <= _MOST_PREFIXES and (len(endings) < 4 or len(words) == 1) else set(words)
+        # A long word has narrowed the rules down already, and a field that can start with most bytes does not.
+        narrows = len(endings) < (_MOST_ENDINGS if len(words) == 1 else 4) and len(words) * len(endings) <= _MOST_PREFIXES
+        return {word + ending for word in words for ending in endings} if narrows else set(words)
     assert not isinstance(part, bytes)
     if part.type == "time":
         literals = "".join(date_format[:1] for date_format in date_formats if date_format[:1] not in "yMd").encode()
