@@ -45,6 +45,7 @@ TYPES: Final = frozenset({"float", "gap", "rest", "time", *LAZY_TYPES, *NUMBER_T
 
 FLOAT_WORDS: Final = (b"Infinity", b"infinity", b"NaN", b"nan", b"Inf", b"inf")
 
+DIGITS_AS_ZERO: Final = bytes.maketrans(b"123456789", b"000000000")  # gives a text's shape
 MAX_DIGITS: Final = 18  # what fits in 64 bits
 FRACTION_DIGITS: Final = 6  # further digits are read and ignored
 MAX_AMOUNT: Final = 2**62

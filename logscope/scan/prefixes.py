@@ -22,7 +22,9 @@ def possible_starts(parts: Sequence[Part], date_formats: Sequence[str]) -> set[b
     if words := (part,) if isinstance(part, bytes) else part.choices or fields.CODED_WORDS.get(part.type):
         endings = possible_starts(rest, date_formats) if max(map(len, words)) < 16 else {b""}
         # A long word has narrowed the rules down already, and a field that can start with most bytes does not.
-        narrows = len(endings) < (_MOST_ENDINGS if len(words) == 1 else 4) and len(words) * len(endings) <= _MOST_PREFIXES
+        narrows = (
+            len(endings) < (_MOST_ENDINGS if len(words) == 1 else 4) and len(words) * len(endings) <= _MOST_PREFIXES
+        )
         return {word + ending for word in words for ending in endings} if narrows else set(words)
     assert not isinstance(part, bytes)
     if part.type == "time":

@@ -28,7 +28,6 @@ from logscope.schema.nulls import NULL, Ints
 _DISPATCH_BYTES = 6
 _MOST_KNOWN, _LONGEST_KNOWN = 2000, 1000
 _TAB = ord("\t")
-_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 # The rule that a message fits, and where its fields are from the message's start.
 _Found = tuple[Rule, Spans] | None
@@ -47,7 +46,7 @@ class RegexEngine:
         self._heads_starting, self._tags_starting, self._events_starting = map(_by_start, (heads, tags, events))
         # Only where one of these stands can the value of a digit decide which rule a message fits.
         self._digits_matter = {
-            text.translate(_DIGITS_AS_ZERO) for rule in tags + events for text in rule.numbered_texts()
+            text.translate(fields.DIGITS_AS_ZERO) for rule in tags + events for text in rule.numbered_texts()
         }
         self._known: dict[bytes, _Found] = {}
 
@@ -125,7 +124,7 @@ class RegexEngine:
 
     def _match_event(self, data: bytes, at: int, end: int, row: list[int], values: list[int]) -> None:
         """Most messages differ from an earlier one only in their digits, and have their fields in the same places."""
-        shape = data[at:end].translate(_DIGITS_AS_ZERO)
+        shape = data[at:end].translate(fields.DIGITS_AS_ZERO)
         try:
             found = self._known[shape]
         except KeyError:

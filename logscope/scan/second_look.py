@@ -1,11 +1,13 @@
 """What templates cannot do: records that start in mid-line, patterns, and loggers that are really metrics."""
 
 from functools import cache
+from itertools import compress
 from typing import Final
 
 import numpy as np
 import pyarrow.compute as pc
 
+from logscope.scan.fields import DIGITS_AS_ZERO
 from logscope.scan.grammar import Grammar
 from logscope.scan.lines import Lines
 from logscope.scan.matches import BODY, END, KIND, LOGGER, MESSAGE, VALUES, Matches
@@ -13,6 +15,7 @@ from logscope.scan.regex_rules import match_pattern
 from logscope.scan.strings import as_ints, as_mask, gather
 from logscope.schema.nulls import NULL, Ints, Mask
 
+_FEW_LINES, _LONGEST_SHAPE, _MOST_SHAPES = 500, 1000, 5000
 _FRAME: Final = b"\tat "
 SUSPICIOUS: Final = r"Error|Exception|ERROR|Traceback|Killed|Segmentation fault|Aborted|FAILED|[Ff]atal"
 # A record that starts after a progress bar, a shell prompt or a line that was cut off.
@@ -37,17 +40,40 @@ def notable_lines(data: bytes, grammar: Grammar, matches: Matches) -> Mask:
     notable[rows] = is_other = ~_is_java_frame(data, lines[:, MESSAGE][rows], lines[:, END][rows])
     rows = rows[is_other]
     starts = np.where(_ends_in_logger(lines, rows), lines[rows, LOGGER] >> 32, lines[rows, MESSAGE])
-    if len(rows):
-        anything = f"{_MID_LINE_START}|{SUSPICIOUS}|{_literals(grammar)}|{_FALSE_LOGGER}"
-        notable[rows] = as_mask(pc.match_substring_regex(gather(data, starts, lines[rows, END]), anything))
+    notable[rows] = _sieve_for(grammar).catches(data, starts, lines[rows, END])
     for bar in grammar.bars:
         notable |= kinds == bar
     return np.asarray(notable)
 
 
+class _Sieve:
+    """Finds the lines that anything here could want. The values of their digits make no difference to it."""
+
+    def __init__(self, grammar: Grammar) -> None:
+        self._pattern = f"{_MID_LINE_START}|{SUSPICIOUS}|{_literals(grammar)}|{_FALSE_LOGGER}"
+        self._passed: set[bytes] = set()
+
+    def catches(self, data: bytes, starts: Ints, ends: Ints) -> Mask:
+        # Arrow compiles its pattern in every call, which takes longer than looking a few lines up.
+        are_few = len(starts) <= _FEW_LINES and (ends - starts <= _LONGEST_SHAPE).all()
+        spans = zip(starts.tolist(), ends.tolist(), strict=True) if are_few else ()
+        shapes = [data[start:end].translate(DIGITS_AS_ZERO) for start, end in spans]
+        if are_few and self._passed.issuperset(shapes):
+            return np.zeros(len(starts), dtype=np.bool_)
+        caught = as_mask(pc.match_substring_regex(gather(data, starts, ends), self._pattern))
+        if len(self._passed) < _MOST_SHAPES:
+            self._passed.update(compress(shapes, ~caught))
+        return caught
+
+
+_sieve_for = cache(_Sieve)
+
+
 @cache
 def _literals(grammar: Grammar) -> str:
-    return "|".join("".join(f"\\x{byte:02x}" for byte in rule.contains.encode()) for rule in grammar.patterns)
+    """What the lines of the patterns hold, with any digits in place of theirs."""
+    shapes = (rule.contains.encode().translate(DIGITS_AS_ZERO) for rule in grammar.patterns)
+    return "|".join("".join(f"\\x{byte:02x}" for byte in shape) for shape in shapes).replace(r"\x30", r"\d")
 
 
 def _is_java_frame(data: bytes, starts: Ints, ends: Ints) -> Mask:

@@ -7,6 +7,7 @@ from logscope.read import limits
 from logscope.read.encoding import to_utf8
 from logscope.read.notes import Notes, Unusable
 from logscope.read.pieces import find
+from logscope.read.terminal import clean
 from logscope.read.text import decode
 
 from support.containers import (
@@ -74,6 +75,15 @@ def test_utf16_cut_inside_a_character(read):
 )
 def test_what_is_not_text_is_removed(read, data, expected):
     assert read(data).data == expected
+
+
+@pytest.mark.parametrize(
+    ("dirty", "expected"),
+    [("\0", ""), ("\ufeff", ""), ("\xa0", " "), ("\x1b[0m", ""), ("\b\b", "\r"), ("\t", "\t"), ("é", "é")],
+)
+def test_one_stray_sign_is_found_in_a_long_plain_chunk(dirty, expected):
+    plain = b"an ordinary line\n" * 5000
+    assert clean(plain + dirty.encode() + plain, Notes("x")) == plain + expected.encode() + plain
 
 
 @pytest.mark.parametrize("size", [1, 33, 10_000])

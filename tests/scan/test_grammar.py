@@ -4,6 +4,7 @@ import pytest
 
 from logscope import LogscopeError
 from logscope.scan.grammar_files import load_grammar
+from logscope.scan.records import scan_chunk
 from logscope.scan.regex_engine import RegexEngine
 
 from support.lines import log
@@ -150,3 +151,22 @@ def test_parser_format_1_opens_whole(engine):
     assert (shard["size_bytes"], shard["how"], str(shard["time"])) == (2048, "fully", "2024-03-01 10:15:02")
     assert run.events_of("acme_retry")["count"].tolist() == [3]
     assert run.sources["source"][0].endswith(":a")
+
+
+def test_a_line_is_not_passed_over_for_being_like_an_earlier_one_in_all_but_its_digits():
+    event = "[[event]]\nkind = 'x'\npattern = 'top5 is (?P<what>\\w+)'\ncontains = 'top5'\nsample = 'top5 is up'"
+    grammar = load_grammar([parser_file(event)])
+    counts = [
+        scan_chunk(line, grammar, RegexEngine(grammar)).counts[grammar.kind_ids["x"]]
+        for line in (b"the top1 is up\n", b"the top5 is up\n") * 2
+    ]
+    assert counts == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize("engine", ["regex", "numba"])
+def test_integers_of_every_length_are_read_anywhere_in_a_line(engine):
+    event = "[[event]]\nkind = 'x'\ntemplate = '{a:int}~{b:int}~{c:int}'\nsample = '1~2~3'"
+    numbers = [sign * int("987654321012345678"[:length]) for length in range(18, 0, -1) for sign in (-1, 1)]
+    rows = [[a, b, a] for b in numbers for a in numbers]
+    run = load_text("\n".join(f"{a}~{b}~{c}" for a, b, c in rows), parsers=parser_file(event), engine=engine)
+    assert run.events_of("x")[["a", "b", "c"]].to_numpy().tolist() == rows

@@ -16,7 +16,8 @@ from logscope.schema.nulls import NULL, Ints
 
 COLUMN: Final = record("header", "is_text", "bound")  # `header` is a column of the record's first line, or -1
 _GREATEST: Final = 2**63 - 1
-_PREFETCHED_BYTES: Final = 2048  # texts are too far apart for the processor to see them coming
+# So many words ahead are asked for, since there are more columns than the processor follows by itself.
+_NEAR, _FAR = 16, 256
 
 
 class Plan(NamedTuple):
@@ -62,8 +63,8 @@ def fill_columns(data: Chunk, plan: Plan, matched: Matched, texts: Texts, counts
     count = 0
     for row in range(len(matched.first)):
         line = np.uint64(matched.first[row])
-        prefetch(data, matched.lines[END, line] + _PREFETCHED_BYTES)
-        prefetch(data, matched.lines[END, line] + _PREFETCHED_BYTES + BLOCK_BYTES)
+        prefetch(data, matched.lines[END, line] + _FAR * WORD_BYTES)
+        prefetch(data, matched.lines[END, line] + _FAR * WORD_BYTES + BLOCK_BYTES)
         kind = matched.lines[KIND, line]
         if kind == NULL:
             continue
@@ -72,6 +73,7 @@ def fill_columns(data: Chunk, plan: Plan, matched: Matched, texts: Texts, counts
             continue
         at, stride, fields = ends[np.uint64(kind)], counts[np.uint64(kind)], matched.lines[VALUES, line] - first
         ends[np.uint64(kind)] = at + 1
+        prefetch(matched.values, fields + first + _FAR)
         for place in range(first, last):
             column = plan.columns[np.uint64(place)]
             if column.header < 0:
@@ -83,7 +85,10 @@ def fill_columns(data: Chunk, plan: Plan, matched: Matched, texts: Texts, counts
                     data, value, texts.latest[np.uint64(place)], texts, count
                 )
                 count = max(count, value + 1)
+            prefetch(out, at + _NEAR)
             out[np.uint64(at)], at = value, at + stride
+        for place in range(len(packed.PLACES)):
+            prefetch(out, at + place * stride + _NEAR)
         out[np.uint64(at)], out[np.uint64(at + stride)] = matched.source[row], matched.line[row]
         out[np.uint64(at + 2 * stride)], out[np.uint64(at + 3 * stride)] = matched.time[row], row
     return count

@@ -1,15 +1,15 @@
 """Narrows down, by a line's first bytes, the rules that the kernel has to try."""
 
 from collections import defaultdict
-from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
 
+from logscope.scan.fields import DIGITS_AS_ZERO
+
 Prefixes = list[tuple[bytes, int]]  # each with its rule
 
 _ZERO, _NINE = b"09"
-_DIGITS_AS_ZERO: Final = bytes.maketrans(b"123456789", b"000000000")
 
 
 def build_trie(roots: list[Prefixes]) -> tuple[NDArray[np.int32], list[list[int]]]:
@@ -18,7 +18,7 @@ def build_trie(roots: list[Prefixes]) -> tuple[NDArray[np.int32], list[list[int]
     All digits lead to the same node, so that lines which differ only in their digits try the same rules.
     """
     waiting = [
-        (sorted({(prefix.translate(_DIGITS_AS_ZERO), rule) for prefix, rule in prefixes}), frozenset[int]())
+        (sorted({(prefix.translate(DIGITS_AS_ZERO), rule) for prefix, rule in prefixes}), frozenset[int]())
         for prefixes in roots
     ]
     edges: list[tuple[int, int, int]] = []

@@ -66,7 +66,7 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def prefetch(_: Any, array: Any, at: Any) -> Any:
-    """Asks for a byte that will be read soon. Any position is safe."""
+    """Asks for an item that will be used soon. Any position is safe."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         place = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
