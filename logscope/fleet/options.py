@@ -1,10 +1,7 @@
 """How the runs are to be read, in a form that can travel to a machine that does not have the user's files."""
 
-import atexit
-import shutil
 import tempfile
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,14 +29,13 @@ def gather_options(layout: str | None, parsers: Sequence[PathLike], config: Path
 
 
 def load_with(options: Options, location: str) -> Run:
-    config, *parsers = _as_files((("logscope.toml", options.config), *options.parsers))
-    return load(location, layout=options.layout, parsers=parsers, config=config)
+    # A folder for each run, since Spark's workers end without running exit handlers.
+    with tempfile.TemporaryDirectory(prefix="logscope-") as folder:
+        config, *parsers = _as_files(Path(folder), (("logscope.toml", options.config), *options.parsers))
+        return load(location, layout=options.layout, parsers=parsers, config=config)
 
 
-@cache
-def _as_files(texts: tuple[tuple[str, str], ...]) -> list[Path]:
-    folder = Path(tempfile.mkdtemp(prefix="logscope-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+def _as_files(folder: Path, texts: Sequence[tuple[str, str]]) -> list[Path]:
     paths = [folder / str(number) / name for number, (name, _) in enumerate(texts)]
     for path, (_, text) in zip(paths, texts, strict=True):
         path.parent.mkdir()

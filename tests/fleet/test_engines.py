@@ -74,16 +74,18 @@ assert not [path for path in opened if "/logs/" in path]
 sys.exit(code)
 """
     loopback = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost", "SPARK_SCALA_VERSION": "2.13"}
+    (scratch := tmp_path / "scratch").mkdir()
     done = subprocess.run(
         [sys.executable, "-c", driver],
         cwd=tmp_path,
-        env=os.environ | loopback | {"SPARK_CONF_DIR": str(tmp_path / "conf")},
+        env=os.environ | loopback | {"SPARK_CONF_DIR": str(tmp_path / "conf"), "TMPDIR": str(scratch)},
         capture_output=True,
         text=True,
         timeout=600,
         check=False,
     )
     assert done.returncode == 0, done.stderr
+    assert not list(scratch.glob("logscope-*"))
     local = survey(logs, tmp_path / "local", parsers=tmp_path / "mine.toml", config=tmp_path / "logscope.toml")
     assert local.runs["status"].value_counts().to_dict() == {"succeeded": 4, "failed": 1, "unreadable": 1}
     assert "executor-lost" not in set(local.findings["kind"])
