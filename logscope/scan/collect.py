@@ -1,6 +1,5 @@
 """Moves what matters from each chunk's records into the event store."""
 
-from functools import cache
 from typing import Final
 
 import numpy as np
@@ -8,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from logscope.scan.fields import ERROR, WARN
-from logscope.scan.grammar import Grammar
+from logscope.scan.grammar import Grammar, cached_by_grammar
 from logscope.scan.matches import HEADER_FIELDS, LOGGER, RANK, ZONE
 from logscope.scan.records import Records
 from logscope.scan.second_look import SUSPICIOUS
@@ -112,7 +111,7 @@ class Collector:
                 source.zone_minutes = int(zones[zones != NULL][0])
 
 
-@cache
+@cached_by_grammar
 def _kind_masks(grammar: Grammar) -> tuple[Mask, Mask]:
     """Which kinds always tell something, and which never do. The last place is for records with no kind."""
     telling = [kind.multiline and not kind.routine and kind.origin != "wrappers" for kind in grammar.kinds]

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import regex
 
 from logscope.scan.template import Template
 from logscope.scan.timestamps import DATE_FORMATS
+
+# For what is worked out once for each grammar. A run with its own layout or parsers makes a new one, so few are kept.
+cached_by_grammar = lru_cache(maxsize=8)
 
 
 @dataclass

@@ -12,7 +12,7 @@ from typing import Final
 import regex
 
 from logscope.scan.generalise import layouts_for, relay_for, unlisted_date_formats
-from logscope.scan.grammar import Grammar, HeadRule
+from logscope.scan.grammar import Grammar, HeadRule, cached_by_grammar
 from logscope.scan.matches import BODY, KIND, LOGGER, MESSAGE, TIME
 from logscope.scan.regex_engine import RegexEngine
 from logscope.schema.nulls import NULL
@@ -69,7 +69,7 @@ def infer_dialect(grammar: Grammar, head: bytes) -> Dialect:
     return dialect
 
 
-_engine_for = cache(RegexEngine)
+_engine_for = cached_by_grammar(RegexEngine)
 
 
 def _sample(lines: list[bytes]) -> list[bytes]:

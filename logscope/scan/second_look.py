@@ -1,6 +1,5 @@
 """What templates cannot do: records that start in mid-line, patterns, and loggers that are really metrics."""
 
-from functools import cache
 from itertools import compress
 from typing import Final
 
@@ -8,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from logscope.scan.fields import DIGITS_AS_ZERO
-from logscope.scan.grammar import Grammar
+from logscope.scan.grammar import Grammar, cached_by_grammar
 from logscope.scan.lines import Lines
 from logscope.scan.matches import BODY, END, KIND, LOGGER, MESSAGE, VALUES, Matches
 from logscope.scan.regex_rules import match_pattern
@@ -66,10 +65,10 @@ class _Sieve:
         return caught
 
 
-_sieve_for = cache(_Sieve)
+_sieve_for = cached_by_grammar(_Sieve)
 
 
-@cache
+@cached_by_grammar
 def _literals(grammar: Grammar) -> str:
     """What the lines of the patterns hold, with any digits in place of theirs."""
     shapes = (rule.contains.encode().translate(DIGITS_AS_ZERO) for rule in grammar.patterns)

@@ -1,4 +1,6 @@
 import dataclasses
+import gc
+import weakref
 
 import pytest
 
@@ -170,3 +172,13 @@ def test_integers_of_every_length_are_read_anywhere_in_a_line(engine):
     rows = [[a, b, a] for b in numbers for a in numbers]
     run = load_text("\n".join(f"{a}~{b}~{c}" for a, b, c in rows), parsers=parser_file(event), engine=engine)
     assert run.events_of("x")[["a", "b", "c"]].to_numpy().tolist() == rows
+
+
+def test_the_grammars_of_earlier_runs_are_let_go():
+    def scanned_with_its_own():
+        run = load_text(log("Removing RDD 1"), layout="%d{yy/MM/dd HH:mm:ss} %p %c{1}: %m%n")
+        return weakref.ref(run._contents._spark.reading.grammar)
+
+    grammars = [scanned_with_its_own() for _ in range(12)]
+    gc.collect()
+    assert grammars[0]() is None
