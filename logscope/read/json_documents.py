@@ -25,7 +25,9 @@ _BRACKET = re.compile(r"[ \t\ufeff]*(?:\{|\[\s*[\[{])")
 
 
 def _form_of(text: str) -> str | None:
-    patterns = ((form, rf"[ \t\ufeff]*(?:{shape})") for form, shape in _SHAPES.items() if _BRACKET.match(text))
+    if not _BRACKET.match(text):  # spares compiling the shapes
+        return None
+    patterns = ((form, rf"[ \t\ufeff]*(?:{shape})") for form, shape in _SHAPES.items())
     return next((form for form, pattern in patterns if re.match(pattern, text, re.VERBOSE)), None)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from logscope.reduce.arrays import Index, Table, count_by, key, lookup, max_by, shrunk, sort_order
 from logscope.reduce.events import Events
 from logscope.schema.jit import loop
-from logscope.schema.nulls import NULL, Ints, coalesce, has_nulls, pick
+from logscope.schema.nulls import GREATEST, NULL, Ints, coalesce, has_nulls, pick
 
 # The driver logs a task's end after the next one's start, so a level that holds for less of the time is an artefact.
 _SHARE_OF_BUSY_TIME: Final = 0.1
@@ -42,7 +42,7 @@ def _most_at_once(events: Events, tasks: Table, owners: Ints, count: int) -> Int
     starts = last_orders("executor_task_started")
     ends = last_orders("executor_task_finished", "executor_task_failed", "executor_task_killed")
     # A task with no end line still holds its slot only if nothing else says that it ended.
-    ends[(ends == NULL) & (tasks["end"] == NULL)] = np.iinfo(np.int64).max
+    ends[(ends == NULL) & (tasks["end"] == NULL)] = GREATEST
     groups, _, levels = _levels(owners, starts, ends)
     return max_by(groups, levels, count)
 

@@ -16,12 +16,11 @@ from logscope.reduce.arrays import (
 )
 from logscope.reduce.events import Events
 from logscope.reduce.rows import Rows
-from logscope.schema.nulls import NULL, Ints, Mask, coalesce, elapsed, minus, pick
+from logscope.schema.nulls import GREATEST, NULL, Ints, Mask, coalesce, elapsed, minus, pick
 from logscope.schema.tables import FAILED, RUNNING, SUCCEEDED
 
 # A stage that fails on a fetch is retried. With one of these reasons, its job ends.
 _ENDS_THE_JOB: Final = r"^(\[\w+\] )?(Job aborted|Job \d+ cancelled|Stage cancelled)"
-_NEVER: Final = np.iinfo(np.int64).max
 
 
 def reduce_jobs(events: Events, stages: Table) -> Table:
@@ -96,7 +95,7 @@ def _ids_by_call_site(starts: Rows, ends: Rows) -> Ints:
 
 def _assign_stages(jobs: Table, stages: Table, started: Ints, ended: Ints) -> Ints:
     """The row of each stage's job, or -1."""
-    ends = coalesce(jobs["end_order"], _NEVER)
+    ends = coalesce(jobs["end_order"], GREATEST)
 
     def was_active(rows: Ints) -> Mask:
         return np.asarray(
@@ -115,7 +114,9 @@ def _assign_stages(jobs: Table, stages: Table, started: Ints, ended: Ints) -> In
     headless = np.where((jobs["order"] == NULL) & (jobs["end_order"] != NULL), jobs["app"], NULL)
     next_to_end = earliest_after(headless, jobs["end_order"], stages["app"], stages["order"])
     # With a text log that hides its stages and an event log that has them, only times can be compared.
-    overlaps = (pick(started, creator) <= stages["start"]) & (stages["start"] <= pick(coalesce(ended, _NEVER), creator))
+    overlaps = (pick(started, creator) <= stages["start"]) & (
+        stages["start"] <= pick(coalesce(ended, GREATEST), creator)
+    )
     return np.select(
         [was_active(creator), was_active(latest), next_to_end >= 0, (creator >= 0) & overlaps],
         [creator, latest, next_to_end, creator],

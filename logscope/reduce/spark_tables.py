@@ -31,7 +31,7 @@ from logscope.schema.machine import Sideline
 
 # Once one of these is a frame, its columns of codes are let go.
 _LARGE_TABLES: Final = ("tasks", "blocks", "memory")
-_MAKING_A_FRAME: Final = threading.Lock()
+_MAKING_A_FRAME: Final = threading.Lock()  # not the object's own, since a lock cannot be copied with its `Run`
 
 
 class SparkTables:

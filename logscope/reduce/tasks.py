@@ -18,7 +18,7 @@ from logscope.reduce.arrays import (
 )
 from logscope.reduce.events import Events
 from logscope.reduce.rows import Rows
-from logscope.schema.nulls import NULL, Ints, coalesce, elapsed, has_nulls, minus, pick, plus, zeros
+from logscope.schema.nulls import GREATEST, NULL, Ints, coalesce, elapsed, has_nulls, minus, pick, plus, zeros
 from logscope.schema.tables import FAILED, KILLED, RUNNING, SUCCEEDED
 
 _IDENTITY: Final = ("stage_id", "stage_attempt", "task_index", "attempt")
@@ -133,5 +133,5 @@ def _speculative_copies(events: Events, tasks: Table, start: _Lines, end: _Lines
     slots, marked_slots = slots[: len(copies)], slots[len(copies) :]
     marked = latest_before(marked_slots, marks["order"], slots, start["order"]) >= 0
     previous = latest_before(slots, tasks["attempt"], slots, tasks["attempt"] - 1)
-    previous_end = pick(coalesce(end["order"], np.iinfo(np.int64).max), previous)
+    previous_end = pick(coalesce(end["order"], GREATEST), previous)
     return np.asarray(marked & (tasks["attempt"] > 0) & (previous_end > start["order"]), dtype=np.int64)

@@ -19,7 +19,7 @@ Arrow = Any  # pyarrow has no type annotations
 
 
 _MOST_DIGITS: Final = 9
-_ADDING: Final = threading.Lock()
+_ADDING: Final = threading.Lock()  # not the object's own, since a lock cannot be copied with its `Run`
 
 
 def gather(data: bytes | NDArray[np.uint8], starts: Ints, ends: Ints) -> Arrow:

@@ -14,6 +14,7 @@ Mask = NDArray[np.bool_]
 
 # Not -1: exit codes and Python boot times are negative. This value is also numpy's NaT.
 NULL: Final = -(2**63)
+GREATEST: Final = 2**63 - 1
 _MAPPED_FROM_ROWS: Final = 100_000
 
 

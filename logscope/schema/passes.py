@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logscope.schema.jit import inlined, kernel
-from logscope.schema.nulls import NULL, Ints, Mask
+from logscope.schema.nulls import GREATEST, NULL, Ints, Mask
 
 FIRST, LAST, SUM, MAX, MIN = range(5)
-_GREATEST: Final = 2**63 - 1
 _LONGEST_RUN: Final = 48
 _ZERO, _NINE = b"09"
 
@@ -49,7 +48,7 @@ def aggregate(how: int, rows: Ints, values: Ints, out: Ints) -> None:
         if how == MAX:
             out[row] = max(held, value)
         elif how == MIN:
-            out[row] = min(_GREATEST if held == NULL else held, value)
+            out[row] = min(GREATEST if held == NULL else held, value)
         elif how == SUM:
             out[row] = (0 if held == NULL else held) + value
         elif how == LAST or held == NULL:

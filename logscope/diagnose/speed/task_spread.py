@@ -8,7 +8,7 @@ import numpy as np
 from logscope.diagnose.speed.workload import Workload, codes, equals, ints
 from logscope.reduce.arrays import count_by, key, max_by, min_by, row_of_max_by, sort_order, sum_by
 from logscope.reduce.timing.task_times import median_by, places_in_group, shared_excess
-from logscope.schema.nulls import NULL, Ints, Mask, coalesce, pick
+from logscope.schema.nulls import GREATEST, NULL, Ints, Mask, coalesce, pick
 
 # A running stage is judged once this share of its tasks is done, as Spark's speculation does.
 _DONE_SHARE: Final = 0.75
@@ -70,7 +70,7 @@ class TaskSpread:
         all_jvms = np.where(executors >= 0, executors, hosts + executors.max(initial=0) + 2)
         self.executor = executors[rows]
 
-        first_ends = coalesce(min_by(all_jvms, ends, int(all_jvms.max(initial=0)) + 1), np.iinfo(np.int64).max)
+        first_ends = coalesce(min_by(all_jvms, ends, int(all_jvms.max(initial=0)) + 1), GREATEST)
         is_cold = self.start < first_ends[all_jvms[rows]]
         if not work.start_known:
             is_cold &= self.start > first_ends.min()  # the executors that the log opens with were warm already

@@ -7,7 +7,7 @@ import numpy as np
 from logscope.reduce.arrays import Table, max_by, min_by, sort_order
 from logscope.reduce.timing.task_times import shared_excess
 from logscope.schema.jit import loop
-from logscope.schema.nulls import NULL, Ints, coalesce
+from logscope.schema.nulls import GREATEST, NULL, Ints, coalesce
 
 # A stage's start is worked out from its printed length, so it can fall just before the awaited stage's end.
 _CLOCK_SLACK_MS: Final = 50
@@ -45,9 +45,7 @@ class Replay:
         """With None, every task has a slot of its own."""
         slots = min(slots or len(self._lengths), len(self._lengths))
         # A heap of the times at which the slots are free, with room for a last child that is never the least.
-        free_at = np.append(
-            np.zeros(slots if slots < len(self._lengths) else 0, dtype=np.int64), np.iinfo(np.int64).max
-        )
+        free_at = np.append(np.zeros(slots if slots < len(self._lengths) else 0, dtype=np.int64), GREATEST)
         stages = (self._bounds, self._starts, self._ends, self._by_end, self._heads, self._tails)
         ends = np.empty_like(self._ends)
         _schedule(self._lengths, *stages, free_at, min(slots, self._first_stage_tasks), self._warm_up_ms, ends)

@@ -11,7 +11,7 @@ from logscope.reduce.frames import frame_from_rows
 from logscope.reduce.spark_tables import SparkTables
 from logscope.reduce.timing.breakdown import AppTime, Row
 from logscope.schema.machine import Job
-from logscope.schema.nulls import NULL
+from logscope.schema.nulls import GREATEST, NULL
 
 _COLUMNS: Final = {
     "jobs": ("job_id", "start", "end"),
@@ -36,8 +36,8 @@ def _timing_frames(spark: SparkTables, whole: dict[str, Table], batches: Table) 
     least_slots = max_by(barriers["app"], barriers["num_tasks"], len(apps["app"]))
     # A training cluster's size is set in its program, and so is a stream's pace.
     for role in ("node", "this_node"):
-        least_slots[spark.events.with_role(role)["app"]] = np.iinfo(np.int64).max
-    least_slots[batches["app"]] = np.iinfo(np.int64).max
+        least_slots[spark.events.with_role(role)["app"]] = GREATEST
+    least_slots[batches["app"]] = GREATEST
     driver = spark.events.strings.code("driver")
     breakdown: list[Row] = []
     what_if: list[Row] = []

@@ -23,7 +23,7 @@ from logscope.reduce.training.breakdown import divide_time
 from logscope.reduce.training.epochs import epoch_rounds
 from logscope.reduce.training.reports import Reports
 from logscope.reduce.training.rounds import job_rounds, marked_rounds, reported_rounds
-from logscope.schema.nulls import NULL, Ints, Mask, coalesce, nulls, pick
+from logscope.schema.nulls import GREATEST, NULL, Ints, Mask, coalesce, nulls, pick
 from logscope.schema.tables import FAILED, RUNNING, SUCCEEDED
 
 # A task that returns a model is told from one that returns nothing by this ratio of their result sizes.
@@ -76,7 +76,7 @@ def _best_rounds(spark: SparkTables, reports: Reports | None) -> Table:
 def _stage_rounds(splits: Table, stages: Table) -> Ints:
     """The round of each stage, or -1."""
     rounds = latest_before(splits["app"], splits["order"], stages["app"], stages["order"])
-    too_late = stages["order"] > coalesce(pick(splits["end_order"], rounds), np.iinfo(np.int64).max)
+    too_late = stages["order"] > coalesce(pick(splits["end_order"], rounds), GREATEST)
     # An epoch runs inside one long stage, or in a process that Spark does not see.
     elsewhere = (pick(splits["only_job"], rounds) != NULL) | (pick(splits["is_epoch"], rounds) == 1)
     of_job = lookup(

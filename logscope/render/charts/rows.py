@@ -59,11 +59,8 @@ class Rows:
             return self
         rows = copy.copy(self)
         places = np.flatnonzero(wanted) if wanted.dtype == np.bool_ else np.asarray(wanted, dtype=np.int64)
-        rows._positions, rows._numbers, rows._groups = (
-            places if self._positions is None else self._positions[places],
-            {},
-            {},
-        )
+        rows._positions = places if self._positions is None else self._positions[places]
+        rows._numbers, rows._groups = {}, {}
         return rows
 
     def is_(self, column: str, *values: str) -> Mask:

@@ -55,8 +55,8 @@ def time_type(app: App) -> str:
 
 def sums(groups: Ints, values: Floats, count: int) -> Floats:
     """NaN for a group with no known value."""
-    if np.isnan(values).any():
-        groups, values = groups[~np.isnan(values)], values[~np.isnan(values)]
+    if not (known := ~np.isnan(values)).all():
+        groups, values = groups[known], values[known]
     return np.where(np.bincount(groups, minlength=count) > 0, np.bincount(groups, values, count), np.nan)
 
 

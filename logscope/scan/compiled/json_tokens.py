@@ -7,15 +7,28 @@ at a line feed, and the caller sees to it that a block's worth of bytes follows 
 import numpy as np
 
 from logscope.scan.compiled.chunks import Chunk, byte_at, eight_at
-from logscope.scan.compiled.values import COLON, COMMA, DOT, MINUS, PLUS, ZERO, is_digit
+from logscope.scan.compiled.values import (
+    CASE_BIT,
+    COLON,
+    COMMA,
+    DOT,
+    LOWER_A,
+    LOWER_D,
+    LOWER_E,
+    LOWER_F,
+    LOWER_U,
+    MINUS,
+    PLUS,
+    ZERO,
+    is_digit,
+)
 from logscope.scan.compiled.vectors import BLOCK_BYTES, bytes_between, lowest_bit
 from logscope.scan.fields import MAX_DIGITS
 from logscope.schema.jit import inlined
 
 QUOTE, BACKSLASH, OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST = b'"\\{}[]'
-_LOWER_A, _LOWER_D, _LOWER_E, _LOWER_F, _LOWER_U = b"adefu"
 _ESCAPED = tuple(b'"\\/bfnrt')
-_CASE_BIT, _LAST_CONTROL = 0x20, 0x1F
+_LAST_CONTROL = 0x1F
 NULL_WORD, TRUE_WORD, FALSE_WORD = (int.from_bytes(word, "little") for word in (b"null", b"true", b"false"))
 _DEEPEST = 60
 
@@ -43,11 +56,11 @@ def skip_string(data: Chunk, at: int) -> int:
     at = next_special(data, at + 1)
     while byte_at(data, at) == BACKSLASH:
         escaped = byte_at(data, at + 1)
-        if escaped == _LOWER_U:
+        if escaped == LOWER_U:
             for place in range(at + 2, at + 6):
-                if not is_digit(byte_at(data, place)) and not _LOWER_A <= byte_at(data, place) | _CASE_BIT <= _LOWER_F:
+                if not is_digit(byte_at(data, place)) and not LOWER_A <= byte_at(data, place) | CASE_BIT <= LOWER_F:
                     return -1
-            if byte_at(data, at + 2) | _CASE_BIT == _LOWER_D:  # may be half of a surrogate pair
+            if byte_at(data, at + 2) | CASE_BIT == LOWER_D:  # may be half of a surrogate pair
                 return -1
         elif escaped not in _ESCAPED:
             return -1
@@ -72,7 +85,7 @@ def _skip_number(data: Chunk, at: int) -> int:
     at = skip_integer(data, at)
     if at >= 0 and byte_at(data, at) == DOT:
         at = _skip_digits(data, at + 1, 2 * MAX_DIGITS)
-    if at >= 0 and byte_at(data, at) | _CASE_BIT == _LOWER_E:
+    if at >= 0 and byte_at(data, at) | CASE_BIT == LOWER_E:
         at = _skip_digits(data, at + 1 + (byte_at(data, at + 1) in (PLUS, MINUS)), 2)
     return at
 

@@ -13,9 +13,13 @@ from logscope.scan.compiled.chunks import WORD_BYTES, Chunk, byte_at, byte_befor
 from logscope.scan.compiled.program import Program
 from logscope.scan.compiled.readings import MOST_CHECKED_CLOCKS, Memory, add_clock
 from logscope.scan.compiled.values import (
+    CASE_BIT,
     COLON,
     COMMA,
     DOT,
+    LOWER_A,
+    LOWER_E,
+    LOWER_Z,
     MINUS,
     PLUS,
     SPACE,
@@ -30,8 +34,7 @@ from logscope.scan.fields import MAX_RUN
 from logscope.schema.jit import helper, inlined
 from logscope.schema.nulls import NULL
 
-TAB, LOWER_A, LOWER_Z, LOWER_E = b"\taze"
-CASE_BIT = 0x20
+TAB = ord("\t")
 _HOUR_BYTES, _REST_OF_TIME = len("00"), len(":00:00")
 
 

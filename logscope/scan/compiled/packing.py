@@ -12,10 +12,9 @@ from logscope.scan.compiled.vectors import BLOCK_BYTES, bytes_alike, prefetch
 from logscope.scan.matches import END, KIND, VALUES
 from logscope.scan.packed import Bytes
 from logscope.schema.jit import inlined, kernel
-from logscope.schema.nulls import NULL, Ints
+from logscope.schema.nulls import GREATEST, NULL, Ints
 
 COLUMN: Final = record("header", "is_text", "bound")  # `header` is a column of the record's first line, or -1
-_GREATEST: Final = 2**63 - 1
 # So many words ahead are asked for, since there are more columns than the processor follows by itself.
 _NEAR, _FAR = 16, 256
 
@@ -147,7 +146,7 @@ _width_for = inlined(packed.width_for)
 
 @inlined
 def _extremes(values: Ints) -> tuple[int, int]:
-    low, high = _GREATEST, NULL
+    low, high = GREATEST, NULL
     for at in range(len(values)):
         low, high = min(low, values[at]), max(high, values[at])
     return low, high

@@ -16,6 +16,8 @@ from logscope.schema.nulls import NULL
 
 SPACE, PLUS, COMMA, MINUS, DOT, ZERO, NINE, COLON = b" +,-.09:"
 UPPER_C, UPPER_T, UPPER_U, UPPER_Z = b"CTUZ"
+LOWER_A, LOWER_D, LOWER_E, LOWER_F, LOWER_U, LOWER_Z = b"adefuz"
+CASE_BIT = 0x20
 DIGIT_VALUES = np.uint64(0x0F0F0F0F0F0F0F0F)  # as a mask, it turns digits into their values
 _THREE_BYTES = np.uint64(0xFFFFFF)
 # The last time that was read at one place in a line: its bytes up to the seconds, and their value.

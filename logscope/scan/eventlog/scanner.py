@@ -128,8 +128,8 @@ class EventLogScanner:
                 names.append(pa.repeat(pa.scalar(name, pa.large_binary()), len(events.owners)))
         parts = [events_from_rows(kind, rows) for kind, rows in pending.events.items()]
         parts += [part for name, events in decoded for part in frequent.TRANSLATIONS[name][1](events)]
-        for garbled in (part.lines.tolist() for part in parts if part.kind == frequent.UNREADABLE):
-            self._unreadable = sorted(self._unreadable + garbled) if garbled else self._unreadable
+        if garbled := [line for part in parts if part.kind == frequent.UNREADABLE for line in part.lines.tolist()]:
+            self._unreadable = sorted(self._unreadable + garbled)
         parts = [part for part in parts if part.kind != frequent.UNREADABLE]
         order = np.argsort(all_lines := np.concatenate(lines), kind="stable")
         batch = assemble(self._source, all_lines[order], pa.concat_arrays(names).take(order), parts, self._time)
