@@ -160,6 +160,11 @@ def _lanes(data: bytes, matches: Matches) -> Ints | None:
     return np.asarray(stream_codes * len(ranks) + np.unique(ranks, return_inverse=True)[1])
 
 
+def _announces_trace(line: bytes) -> bool:
+    """An exception whose message ends in a colon does so too, whatever its words."""
+    return line.endswith(_ANNOUNCES_TRACE) or (line.endswith(b":") and (b"Exception: " in line or b"Error: " in line))
+
+
 def _group(data: bytes, grammar: Grammar, lines: Ints, lanes: Ints | None) -> tuple[Ints, Ints]:
     """A record starts at each header or known message. After a complete message, so does other output."""
     kinds, message = lines[:, KIND], lines[:, MESSAGE]
@@ -171,7 +176,7 @@ def _group(data: bytes, grammar: Grammar, lines: Ints, lanes: Ints | None) -> tu
     opens_lane[1:] = False if lanes is None else np.diff(lanes[filled]) != 0
     for place in np.flatnonzero((kinds[filled] == grammar.kind_ids["python_traceback"]) & ~opens_lane).tolist():
         row, previous = filled[place], lines[filled[place - 1]]
-        if message[row] == lines[row, BODY] and data.endswith(_ANNOUNCES_TRACE, previous[MESSAGE], previous[END]):
+        if message[row] == lines[row, BODY] and _announces_trace(data[previous[MESSAGE] : previous[END]]):
             starts[row] = False
     starts[filled[opens_lane]] = True
 

@@ -136,3 +136,19 @@ def test_hard_wrapped_lines_get_a_warning():
 def test_an_indented_metric_is_no_stack_frame():
     run = load_text("Training\n\tat step 5 loss: 0.41\n\tat step 6 loss: 0.31\n")
     assert run.metrics["value"].tolist() == [0.41, 0.31]
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        "pyspark.errors.exceptions.captured.PythonException: An exception was thrown from the Python worker:",
+        "RuntimeError: The reader gave up:",
+    ],
+)
+def test_a_traceback_after_an_exception_that_ends_in_a_colon_is_its_cause(wrapper):
+    opening = "Traceback (most recent call last):"
+    outer = opening, '  File "/job/orders.py", line 12, in <module>', wrapper
+    inner = opening, '  File "/job/orders.py", line 10, in <lambda>', "KeyError: 'CHF'"
+    run = load_text(log(banner(), *outer, *inner))
+    assert run.events["line"].tolist() == [1, 2]
+    assert "KeyError: 'CHF'" in run.findings["title"][0]
