@@ -12,9 +12,9 @@ from typing import Final
 import regex
 
 from logscope.scan.generalise import layouts_for, relay_for, unlisted_date_formats
-from logscope.scan.grammar import Grammar, HeadRule, cached_by_grammar
+from logscope.scan.grammar import Grammar, HeadRule
 from logscope.scan.matches import BODY, KIND, LOGGER, MESSAGE, TIME
-from logscope.scan.regex_engine import RegexEngine
+from logscope.scan.regex_engine import RegexEngine, regex_engine_for
 from logscope.schema.nulls import NULL
 
 HEAD_BYTES: Final = 1 << 20
@@ -48,7 +48,7 @@ class _Hit:
 
 def infer_dialect(grammar: Grammar, head: bytes) -> Dialect:
     lines = list(map(bytes.rstrip, head.splitlines()))
-    dialect = Dialect(grammar, _engine_for(grammar), warnings=_hard_wrap_warning(lines))
+    dialect = Dialect(grammar, regex_engine_for(grammar), warnings=_hard_wrap_warning(lines))
     sample = _sample([line[: 4 * _MAX_HEADER_BYTES] for line in lines if line and not line.startswith(b"\t")])
     hits = _hits(dialect, sample)
     for _ in range(_ROUNDS):
@@ -60,16 +60,13 @@ def infer_dialect(grammar: Grammar, head: bytes) -> Dialect:
         )
         if not better:
             break
-        dialect.grammar, dialect.engine = better, _engine_for(better)
+        dialect.grammar, dialect.engine = better, regex_engine_for(better)
         hits = _hits(dialect, [hit.line for hit in hits])
     heads = Counter(head for line in sample for head, _ in dialect.engine.heads_of(line))
     common = [head for head, count in heads.items() if count >= max(heads.values()) / 20]
     dialect.form = list(dict.fromkeys(head.name for head in sorted(common, key=lambda head: not head.wraps)))
     dialect.uses_wrapper_time = all(dialect.engine.match_header(line, 0, len(line))[TIME] == NULL for line in sample)
     return dialect
-
-
-_engine_for = cached_by_grammar(RegexEngine)
 
 
 def _sample(lines: list[bytes]) -> list[bytes]:

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from logscope.scan import fields
-from logscope.scan.grammar import Grammar, HeadRule
+from logscope.scan.grammar import Grammar, HeadRule, cached_by_grammar
 from logscope.scan.lines import Breaks, find_breaks
 from logscope.scan.matches import (
     BODY,
@@ -152,6 +152,9 @@ class RegexEngine:
             if data.startswith(rule.prefixes, at, end) and (match := rule.match(data, at, end)):
                 return rule, [(first - start, last - start) for first, last in match.regs[1:]]
         return None
+
+
+regex_engine_for = cached_by_grammar(RegexEngine)
 
 
 def _strip(rules: list[Rule], data: bytes, at: int, end: int, row: list[int]) -> tuple[int, HeadRule | None]:

@@ -15,7 +15,7 @@ from logscope.scan.infer import HEAD_BYTES, Dialect, infer_dialect
 from logscope.scan.lines import SHORT_LINE_BYTES
 from logscope.scan.matches import BODY, KIND, MESSAGE, TIME, WRAPPER_TIME
 from logscope.scan.records import Engine, Records, scan_chunk
-from logscope.scan.regex_engine import RegexEngine
+from logscope.scan.regex_engine import regex_engine_for
 from logscope.scan.sources import SourceTracker
 from logscope.schema.jit import was_compiled
 from logscope.schema.machine import worker_threads
@@ -63,7 +63,7 @@ class Engines:
 
                 self._made[key] = NumbaEngine(grammar)
             else:
-                self._made[key] = RegexEngine(grammar)
+                self._made[key] = regex_engine_for(grammar)
         return self._made[key]
 
 

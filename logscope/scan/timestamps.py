@@ -1,9 +1,8 @@
 """The `time` field type: an optional date, a time of day, then an optional fraction and zone."""
 
+import re
 from functools import cache
 from typing import Final
-
-import regex
 
 from logscope.schema.errors import LogscopeError
 
@@ -41,11 +40,11 @@ _PART_PATTERNS: Final = {
     MONTH: rb"(?:0[1-9]|1[0-2])",
     DAY: rb"(?:[ 0][1-9]|[12]\d|3[01])",
 }
-_CLOCK: Final = rb"([01]\d|2[0-3]):([0-5]\d):([0-5]\d|60)(?:[.,:](\d{1,9}+))?+(Z| UTC| ?[+-]\d\d:?\d\d)?+"
+_CLOCK: Final = rb"([01]\d|2[0-3]):([0-5]\d):([0-5]\d|60)(?:[.,:](\d{1,9}))?(Z| UTC| ?[+-]\d\d:?\d\d)?"
 
 
 def encode_date_format(date_format: str) -> bytes:
-    parts = regex.findall(r"y+|M+|d+|.", date_format)
+    parts = re.findall(r"y+|M+|d+|.", date_format)
     for part in parts:
         if part not in _PARTS and (part[0] in "yMd" or not " " <= part <= "~"):
             raise LogscopeError(f"The date format {date_format!r} has {part!r}; use yyyy, yy, MMM, MM and dd.")
@@ -67,12 +66,12 @@ class TimeReader:
         self.date_formats = date_formats
         self._formats = [encode_date_format(date_format) for date_format in date_formats]
         dates = [
-            b"".join(_PART_PATTERNS.get(part) or regex.escape(bytes([part])) for part in parts)
-            for parts in self._formats
+            b"".join(_PART_PATTERNS.get(part) or re.escape(bytes([part])) for part in parts) for parts in self._formats
         ]
-        self._whole = regex.compile(b"(?:%b)%b" % (b"|".join(b"(%b)" % date for date in dates), _CLOCK))
-        # The same without groups, to embed in a template's pattern.
-        self.pattern: bytes = b"(?>%b)" % regex.sub(rb"(?<!\\)\((?!\?)", b"(?:", self._whole.pattern)
+        # `re` compiles this several times faster than `regex`.
+        self._whole = re.compile(b"(?:%b)%b" % (b"|".join(b"(%b)" % date for date in dates), _CLOCK))
+        # The same without groups, and atomic, to embed in a template's pattern.
+        self.pattern: bytes = b"(?>%b)" % re.sub(rb"(?<!\\)\((?!\?)", b"(?:", self._whole.pattern)
 
     def read(self, text: bytes) -> tuple[int, int | None]:
         """The wall clock in ms since 1970, and the zone in minutes east of UTC if one is printed."""
