@@ -1,5 +1,9 @@
-"""Turns one template, or one pattern, into a regular expression and the reading of its fields."""
+"""Turns one template, or one pattern, into a regular expression and the reading of its fields.
 
+Patterns run on `regex`, which can time out. Templates cannot run away, so they use `re`, which compiles faster.
+"""
+
+import re
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
 
@@ -18,7 +22,7 @@ Spans = Sequence[tuple[int, int]]
 
 PATTERN_TIMEOUT_SECONDS = 1.0
 _DIGITS = rb"\d{1,%d}+(?!\d)" % fields.MAX_DIGITS
-_AMOUNT = regex.compile(rb"(\d+)(?:[.,](\d+))? ?(\w+)")
+_AMOUNT = re.compile(rb"(\d+)(?:[.,](\d+))? ?(\w+)")
 
 
 def match_pattern(grammar: Grammar, rule: PatternRule, data: bytes, at: int, end: int) -> list[int] | None:
@@ -63,7 +67,7 @@ class Rule:
         self._required += [b":" for part in template.parts if isinstance(part, Field) and part.type == "time"]
         self._required.sort(key=len, reverse=True)
         self._choices = [part.choices for part in template.parts if isinstance(part, Field) and part.choices]
-        self._pattern: regex.Pattern[bytes] | None = None
+        self._pattern: re.Pattern[bytes] | None = None
 
     def may_be_in(self, data: bytes, at: int, end: int) -> bool:
         for literal in self._required:
@@ -71,12 +75,12 @@ class Rule:
                 return False
         return all(any(data.find(word, at, end) >= 0 for word in words) for words in self._choices)
 
-    def match(self, data: bytes, at: int, end: int) -> "regex.Match[bytes] | None":
+    def match(self, data: bytes, at: int, end: int) -> re.Match[bytes] | None:
         if self._pattern is None:
             if not self.may_be_in(data, at, end):
                 return None
             self._pattern = _compile(self._template, self._times, whole_line=self.kind != NULL)
-        return self._pattern.match(data, at, end, False)  # too brief to be worth letting go of the GIL
+        return self._pattern.match(data, at, end)
 
     def numbered_texts(self) -> list[bytes]:
         """Its literals and choices that have digits, and for a time, what every time has."""
@@ -122,12 +126,12 @@ def _read_amount(units: dict[bytes, int], text: bytes) -> int:
 
 
 @cache
-def _value_pattern(field_type: str) -> "regex.Pattern[bytes]":
-    return regex.compile(_field_pattern(Field(None, field_type)))
+def _value_pattern(field_type: str) -> re.Pattern[bytes]:
+    return re.compile(_field_pattern(Field(None, field_type)))
 
 
 @cache
-def _compile(template: Template, times: TimeReader, *, whole_line: bool) -> "regex.Pattern[bytes]":
+def _compile(template: Template, times: TimeReader, *, whole_line: bool) -> re.Pattern[bytes]:
     """Every part is possessive. A text field and the parts up to the next one form one atomic group."""
     lazy_run = rb".*?" if whole_line else rb".{0,%d}?" % fields.MAX_HEADER_TEXT
     special = {
@@ -139,19 +143,24 @@ def _compile(template: Template, times: TimeReader, *, whole_line: bool) -> "reg
 
     def pattern_of(part: Part) -> bytes:
         if isinstance(part, bytes):
-            return regex.escape(part)
+            return re.escape(part)
         if isinstance(part, OptionalPart):
-            return b"(?:%b)?+" % b"".join(map(pattern_of, part.parts))
+            return _optional(b"".join(map(pattern_of, part.parts)))
         body = special.get(part.type) or _field_pattern(part)
         group = b"(%b)" % body if part.name else body
         return b")(?>" + group if part.type in fields.LAZY_TYPES else group
 
     body = b"".join(map(pattern_of, template.parts))
-    return regex.compile(b"(?s)(?>%b%b)" % (body, rb"\Z" if whole_line else b""))
+    return re.compile(b"(?s)(?>%b%b)" % (body, rb"\Z" if whole_line else b""))
+
+
+def _optional(pattern: bytes) -> bytes:
+    """Not `(?:...)?+`, which `re` gets wrong in Python 3.11.0 to 3.11.4."""
+    return b"(?>%b|)" % pattern
 
 
 def _one_of(words: dict[bytes, int] | tuple[bytes, ...]) -> bytes:
-    return b"(?>%b)" % b"|".join(regex.escape(word) for word in fields.longest_first(words))
+    return b"(?>%b)" % b"|".join(re.escape(word) for word in fields.longest_first(words))
 
 
 @cache
@@ -162,17 +171,17 @@ def _byte_class(allowed: bytes) -> bytes:
 
 
 def _escaped(byte: int) -> bytes:
-    return regex.escape(bytes([byte]))
+    return re.escape(bytes([byte]))
 
 
 def _field_pattern(field: Field) -> bytes:
     if field.type in fields.RUNS:
         return b"%b{1,%d}+" % (_byte_class(fields.RUNS[field.type]), fields.MAX_RUN)
     if field.type in fields.UNITS:
-        return rb"%b(?:[.,]%b)?+ ?+%b(?![A-Za-z])" % (_DIGITS, _DIGITS, _one_of(fields.UNITS[field.type]))
+        return rb"%b%b ?+%b(?![A-Za-z])" % (_DIGITS, _optional(b"[.,]" + _DIGITS), _one_of(fields.UNITS[field.type]))
     if field.type == "float":
         digits = rb"\d{1,%d}+" % fields.MAX_RUN
-        number = rb"%b(?:[.,]%b)?+(?:[eE][+-]?+%b)?+" % (digits, digits, digits)
+        number = digits + _optional(b"[.,]" + digits) + _optional(b"[eE][+-]?+" + digits)
         return rb"[+-]?+(?>%b|%b)" % (number, _one_of(fields.FLOAT_WORDS))
     if field.type == "int":
         return rb"-?+" + _DIGITS
