@@ -17,6 +17,7 @@ from logscope.cli.compare import compare
 from logscope.cli.export import export
 from logscope.cli.fleet import fleet
 from logscope.cli.gate import gate
+from logscope.cli.plain_values import PlainValuesCommand, PlainValuesGroup
 from logscope.cli.reports import outliving_its_reader, silence
 from logscope.cli.watch import watch
 from logscope.schema.errors import LogscopeError
@@ -29,18 +30,14 @@ EXIT_INTERRUPTED: Final = 130
 _NO_ROOM: Final = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = typer.Typer(
+    cls=PlainValuesGroup,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(analyze)
-app.command()(export)
-app.command()(compare)
-app.command()(baseline)
-app.command()(gate)
-app.command()(watch)
-app.command()(fleet)
+for command in (analyze, export, compare, baseline, gate, watch, fleet):
+    app.command(cls=PlainValuesCommand)(command)
 
 
 def _print_version(asked: bool) -> None:
