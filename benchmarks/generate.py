@@ -14,7 +14,7 @@ FIXTURES = Path(__file__).resolve().parents[1] / "tests/fixtures"
 
 _STAMP_FORMAT = "%y/%m/%d %H:%M:%S"
 _STAMP = r"^(?P<stamp>\d\d/\d\d/\d\d \d\d:\d\d:\d\d)"
-_IN_JOBS = re.compile(
+IN_JOBS = re.compile(
     _STAMP + r"|TID (?P<task>\d+)|(?:Got job|Got map stage job|Job) (?P<job>\d+)|of split (?P<split>\d+)"
     r"|(?:[Ss]tage|task set|TaskSet) (?P<stage>\d+)|(?:broadcast[_ ]|variable )(?P<broadcast>\d+)"
     r"|(?:rdd_|RDD[ \[])(?P<rdd>\d+)",
@@ -84,7 +84,7 @@ def repeated(parts: tuple[str, str, str], varying: re.Pattern[str], size: int) -
 
 
 def repeated_jobs(text: str, size: int) -> Iterator[str]:
-    return repeated(_around(text, "Starting job", ", took "), _IN_JOBS, size)
+    return repeated(_around(text, "Starting job", ", took "), IN_JOBS, size)
 
 
 def many_stages(size: int) -> Iterator[str]:
@@ -107,12 +107,12 @@ def huge_stages(size: int) -> Iterator[str]:
     yield head
     for stage in range(_HUGE_STAGES):
         ids = {"stage": stage, "job": stage, "broadcast": stage}
-        yield Tile(opening, _IN_JOBS).shifted(ids | {"stamp": stage * copies * seconds})
+        yield Tile(opening, IN_JOBS).shifted(ids | {"stamp": stage * copies * seconds})
         for copy in range(stage * copies, (stage + 1) * copies):
             index, task = (number * _TASKS_IN_THE_RECORDED_STAGE for number in (copy % copies, copy))
             yield tasks.shifted({"stage": stage, "stamp": copy * seconds, "index": index, "task": task})
         ending = closing + (tail if stage == _HUGE_STAGES - 1 else "")
-        yield Tile(ending, _IN_JOBS).shifted(ids | {"stamp": ((stage + 1) * copies - 1) * seconds})
+        yield Tile(ending, IN_JOBS).shifted(ids | {"stamp": ((stage + 1) * copies - 1) * seconds})
 
 
 def _wrapped(pieces: Iterator[str], prefix: str) -> Iterator[str]:

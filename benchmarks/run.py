@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
+import growth
 import peers
 from generate import FIXTURES, generate
 from measure import Cost, Trial, process, side_by_side
@@ -23,6 +24,14 @@ from measure import Cost, Trial, process, side_by_side
 # What was measured and its cost, and the same for what it is compared with.
 Row = tuple[str, Cost, str, Cost]
 _FLEET_RUNS = 1000
+_GROWING = (
+    ("analyze", growth.lines, 10_000_000),
+    ("analyze", growth.executors, 100_000),
+    ("analyze", growth.applications, 1000),
+    ("analyze", growth.call_sites, 30_000),
+    ("compare", growth.stages, 30_000),
+    ("compare", growth.call_sites, 30_000),
+)
 
 
 class Benchmark:
@@ -35,7 +44,10 @@ class Benchmark:
         return path if path.exists() else generate(path, size or self.size, shape)
 
     def analyze(self, log: Path, **environment: str) -> Trial:
-        return process(sys.executable, "-m", "logscope", "analyze", log, "-o", self.folder / "x.html", **environment)
+        return self.logscope("analyze", log, **environment)
+
+    def logscope(self, command: str, *logs: Path, **environment: str) -> Trial:
+        return process(sys.executable, "-m", "logscope", command, *logs, "-o", self.folder / "x.html", **environment)
 
     def text(self) -> Iterator[Row]:
         log, tenth = self.log(), self.log(size=self.size // 10)
@@ -77,6 +89,19 @@ class Benchmark:
         history = shutil.copytree(recorded, self.folder / "history" / recorded.name).parent
         own, server = side_by_side([self.analyze(recorded), peers.history_server(history)], self.repeats)
         yield "an event log of 4,000 tasks", own, "the History Server", server
+
+    def growth(self) -> Iterator[Row]:
+        for command, write, number in _GROWING:
+            trials = []
+            for amount in (number, number // 10):
+                with (log := self.folder / f"growing-{amount}.log").open("w", encoding="utf-8") as file:
+                    file.writelines(write(amount))
+                trials.append(self.logscope(command, *[log] * (2 if command == "compare" else 1)))
+            whole, tenth = side_by_side(trials, 1)
+            for log in self.folder.glob("growing-*"):
+                log.unlink()
+            what = f"{number:,} {write.__name__.replace('_', ' ')}" + ", compared" * (command == "compare")
+            yield what, whole, f"a tenth of them, in {tenth.megabytes:,.0f} MB", tenth
 
     def numba(self) -> Iterator[Row]:
         log = self.log(size=self.size // 10)
@@ -124,7 +149,7 @@ def _reducers(log: Path, compiled: bool) -> Cost:
 
 
 def main() -> None:
-    parts = ("text", "shapes", "gzip", "small", "events", "fleet", "numba")
+    parts = ("text", "shapes", "gzip", "small", "events", "growth", "fleet", "numba")
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--megabytes", type=float, default=1000)
