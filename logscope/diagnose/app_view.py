@@ -45,6 +45,8 @@ class RunView:
         for segment in reduction.spark.events.segments:
             self.segments[segment.app].append(segment)
         self._split: dict[Hashable, tuple[pd.DataFrame, dict[Any, Any]]] = {}
+        # Applications are diagnosed in turn, so only the latest one's share of each frame is kept.
+        self._latest: dict[Hashable, tuple[int, pd.DataFrame]] = {}
 
     def rows_of(self, app: int, name: Hashable, build: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         if name not in self._split:
@@ -52,7 +54,11 @@ class RunView:
             whole = len(frame) == 0 or (self.reduction.spark.events.app_count == 1 and frame["app"].notna().all())
             self._split[name] = frame, {None: None} if whole else frame.groupby("app").indices
         frame, rows = self._split[name]
-        return frame if None in rows else frame.iloc[rows.get(app, [])]
+        if None in rows:
+            return frame
+        if name not in self._latest or self._latest[name][0] != app:
+            self._latest[name] = app, frame.iloc[rows.get(app, [])]
+        return self._latest[name][1]
 
 
 class AppView:
@@ -69,12 +75,15 @@ class AppView:
 
     def failed(self, name: str) -> Iterator[Any]:
         """The rows of a table that failed, as named tuples."""
-        frame = self.table(name)
-        wanted = frame["status"] == "failed"
-        if not wanted.any():
-            return iter(())
-        # As objects first, since pandas is slow to step through a nullable column.
-        return frame[wanted].astype(object).itertuples()
+
+        def build() -> pd.DataFrame:
+            frame = self._run.reduction.frame(name)
+            wanted = frame["status"] == "failed"
+            # As objects first, since pandas is slow to step through a nullable column.
+            return frame[wanted].astype(object) if wanted.any() else pd.DataFrame()
+
+        failed = self._run.rows_of(self.number, ("failed", name), build)
+        return failed.itertuples() if len(failed) else iter(())
 
     @cached_property
     def info(self) -> Any:
