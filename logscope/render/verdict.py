@@ -23,7 +23,9 @@ def headline(run: Run) -> str:
             survived = count_of(len(run.errors), "exception")
             return f"The log ends before the application does, with {survived} that did not end it."
         return "The log does not show the application's end, or any failure."
-    return "No problems found." if run.status == "succeeded" else "The log does not show why."
+    if run.status != "succeeded":
+        return "The log does not show why."
+    return "No problems found, but the log may not show them all." if run.warnings else "No problems found."
 
 
 def identity(run: Run) -> str:

@@ -142,3 +142,17 @@ def test_long_input_shows_progress_on_a_terminal(tmp_path):
 def test_help_does_not_import_pandas():
     code = "import sys; from logscope.cli.main import main; main(['--help']); sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=False).returncode == 0
+
+
+def test_a_damaged_log_gets_no_clean_bill_of_health(tmp_path, capsys):
+    (whole,) = fixture_files("spark-3.5.10-healthy-etl", "eventlog*")
+    damaged = tmp_path / "damaged"
+    damaged.write_bytes(whole.read_bytes().replace(b'"Task ID":', b'"Task ID"?'))
+    headlines = []
+    for path in (whole, damaged):
+        assert main(["analyze", str(path), "--no-html"]) == 0
+        headlines.append(" ".join(capsys.readouterr().out.splitlines()[0].split()))
+    assert headlines == [
+        "SUCCEEDED No problems found.",
+        "SUCCEEDED No problems found, but the log may not show them all.",
+    ]
