@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from measure import Cost, Trial, process, side_by_side
 
 # What was measured and its cost, and the same for what it is compared with.
 Row = tuple[str, Cost, str, Cost]
+_CHECKOUT = FIXTURES.parents[1]
 _FLEET_RUNS = 1000
 _GROWING = (
     ("analyze", growth.lines, 10_000_000),
@@ -74,10 +76,18 @@ class Benchmark:
         yield f"{self.label}, gzipped", own, "`gzip -dc`", gzip
 
     def small(self) -> Iterator[Row]:
-        # Nothing is cached for a log this small, so every run is like the first.
-        trials = [self.analyze(self.log(size=10**6)), process(sys.executable, "-m", "logscope", "--help")]
-        small, usage, pandas = side_by_side([*trials, peers.import_pandas()], 4 * self.repeats)
-        yield "1 MB", small, "`import pandas`", pandas
+        _pip("wheel", "--wheel-dir", self.folder, _CHECKOUT)
+        (wheel,), installed = self.folder.glob("*.whl"), self.folder / "installed"
+        command = partial(process, installed / "bin/logscope", PYTHONPATH=str(installed))
+        analyze = command("analyze", self.log(size=10**6), "-o", self.folder / "x.html")
+
+        def after_install() -> Cost:
+            shutil.rmtree(installed, ignore_errors=True)
+            _pip("install", "--target", installed, wheel)
+            return analyze()
+
+        small, pandas, usage = side_by_side([after_install, peers.import_pandas(), command("--help")], 4 * self.repeats)
+        yield "1 MB, the first run after install", small, "`import pandas`", pandas
         yield "`logscope --help`", usage, "`import pandas`", pandas
 
     def events(self) -> Iterator[Row]:
@@ -130,6 +140,10 @@ class Benchmark:
         yield "the same fleet, unchanged", again, "the first time", Cost(first.seconds)
 
 
+def _pip(command: str, *arguments: str | Path) -> None:
+    subprocess.run([sys.executable, "-m", "pip", command, "--no-deps", *arguments], check=True, capture_output=True)
+
+
 def _reducers(log: Path, compiled: bool) -> Cost:
     from logscope.read.inputs import Inputs
     from logscope.reduce.reduction import Reduction
@@ -157,7 +171,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()}")
-    compileall.compile_dir(FIXTURES.parents[1] / "logscope", quiet=1)  # as installing a wheel does
+    compileall.compile_dir(_CHECKOUT / "logscope", quiet=1)  # as installing a wheel does
     with tempfile.TemporaryDirectory() as folder:
         benchmark = Benchmark(Path(folder), options.megabytes, options.repeats)
         print("| logscope on | seconds | peak MB | against | seconds | ratio |\n|---|---|---|---|---|---|")
