@@ -45,7 +45,7 @@ def stages(number: int) -> Iterator[str]:
     return many_stages(number * _BYTES_FOR_A_STAGE)
 
 
-def call_sites(number: int) -> Iterator[str]:
-    """A stage for each, as in a generated program with no loop."""
+def distinct_stages(number: int) -> Iterator[str]:
+    """Most have a call site of their own, as in a generated program with no loop."""
     for copy, piece in zip(count(1), stages(number)):
         yield piece.replace("workloads.py:", f"workloads.py:{copy}0")

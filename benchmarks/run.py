@@ -2,7 +2,7 @@
 
 python benchmarks/run.py [PART ...]
 
-It needs the `bench` extra, ripgrep, gzip, Java 17 and 3 GB in the temporary folder.
+It needs the `bench` extra, ripgrep, gzip, Java 17, a package index to build the wheel, and 3 GB in the temporary folder.
 """
 
 import argparse
@@ -30,9 +30,9 @@ _GROWING = (
     ("analyze", growth.lines, 10_000_000),
     ("analyze", growth.executors, 100_000),
     ("analyze", growth.applications, 1000),
-    ("analyze", growth.call_sites, 30_000),
+    ("analyze", growth.distinct_stages, 30_000),
     ("compare", growth.stages, 30_000),
-    ("compare", growth.call_sites, 30_000),
+    ("compare", growth.distinct_stages, 30_000),
 )
 
 
