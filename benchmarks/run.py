@@ -2,7 +2,8 @@
 
 python benchmarks/run.py [PART ...]
 
-It needs the `bench` extra, ripgrep, gzip, Java 17, a package index to build the wheel, and 3 GB in the temporary folder.
+It needs the `bench` extra, ripgrep, gzip, Java 17, a package index to build the wheel, and 3 GB in the temporary
+folder.
 """
 
 import argparse
