@@ -13,7 +13,7 @@ import regex
 from logscope.scan.fields import NUMBER_TYPES
 from logscope.scan.grammar import EventRule, Grammar, HeadRule, Kind, PatternRule
 from logscope.scan.matches import HEADER_FIELDS, WRAPPER_FIELDS
-from logscope.scan.regex_engine import RegexEngine
+from logscope.scan.regex_engine import regex_engine_for
 from logscope.scan.roles import check_role
 from logscope.scan.template import Template, parse_head, parse_template
 from logscope.scan.timestamps import DATE_FORMATS
@@ -68,7 +68,7 @@ def load_grammar(user_files: Sequence[Path] = ()) -> Grammar:
         builder.add_file(path, is_users=path in user_files)
     grammar = builder.build()
     for path, kind, sample in builder.user_samples:
-        found = RegexEngine(grammar).kind_of(sample.encode())
+        found = regex_engine_for(grammar).kind_of(sample.encode())
         if found != kind:
             outcome = f"is read as {found!r}" if found else "does not match"
             raise LogscopeError(f"{path}: the sample {sample!r} of {kind!r} {outcome}.")

@@ -167,7 +167,8 @@ def _one_of(words: dict[bytes, int] | tuple[bytes, ...]) -> bytes:
 def _byte_class(allowed: bytes) -> bytes:
     firsts = [byte for byte in sorted(allowed) if byte == 0 or byte - 1 not in allowed]
     lasts = [byte for byte in sorted(allowed) if byte == 255 or byte + 1 not in allowed]
-    return b"[%b]" % b"".join(b"-".join(map(_escaped, dict.fromkeys(ends))) for ends in zip(firsts, lasts, strict=True))
+    ranges = (_escaped(first) + b"-" + _escaped(last) for first, last in zip(firsts, lasts, strict=True))
+    return b"[%b]" % b"".join(ranges)
 
 
 def _escaped(byte: int) -> bytes:
