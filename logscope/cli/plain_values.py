@@ -1,8 +1,9 @@
 """Newer releases of typer check every value with pydantic, which takes a tenth of a small log's time to import.
 
-Text, paths and options that were not given need no check, so they go round it. Numbers and choices do not.
+Text, paths that it would accept and options that were not given go round it. Numbers and choices do not.
 """
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -39,10 +40,15 @@ def _spare_plain_values(command: Any, ctx: Any) -> None:
 
 
 def _process(parameter: Any, plain: type | None, checked: Callable[..., Any], ctx: Any, value: Any) -> Any:
-    if plain and isinstance(value, str):
+    if plain and isinstance(value, str) and _is_accepted(plain, value):
         value = plain(value)
-    elif plain and isinstance(value, list | tuple) and value:
+    elif plain and isinstance(value, list | tuple) and value and all(_is_accepted(plain, item) for item in value):
         value = [plain(item) for item in value]
     elif value is not None or parameter.required:
         return checked(ctx, value)
     return parameter.callback(ctx, parameter, value) if parameter.callback else value
+
+
+def _is_accepted(plain: type, text: str) -> bool:
+    """typer refuses a path that exists and cannot be read."""
+    return plain is str or not os.path.exists(Path(text)) or os.access(Path(text), os.R_OK)  # noqa: PTH110

@@ -1,6 +1,7 @@
 """Values that go round pydantic must reach a command as typer alone would pass them."""
 
 import functools
+import os
 import subprocess
 import sys
 
@@ -52,6 +53,15 @@ def test_commands_get_what_typer_alone_gives_them(line, code):
     expected = outcome(line.split())
     assert (expected[0], len(expected[2])) == (code, code == 0 and "--help" not in line)
     assert outcome(line.split(), PlainValuesGroup, PlainValuesCommand) == expected
+
+
+@pytest.mark.parametrize("option", ["-o", "--parsers"])
+def test_a_path_without_permission_to_read_is_refused(option, tmp_path, monkeypatch, capsys):
+    (private := tmp_path / "private").write_text("kept")
+    monkeypatch.setattr(os, "access", lambda path, mode: str(path) != str(private))  # root can read any file
+    assert main(["analyze", LOG, option, str(private)]) == 2
+    assert "is not readable" in capsys.readouterr().err
+    assert private.read_text() == "kept"
 
 
 def test_analyze_never_imports_pydantic(tmp_path):
